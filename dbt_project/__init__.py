@@ -1,0 +1,1 @@
+"""The dbt project, shipped as package data."""

@@ -1,0 +1,1 @@
+"""Arrays and frames in, arrays and frames out. Nothing here knows Dagster, dbt or DuckDB."""

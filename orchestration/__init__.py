@@ -1,0 +1,1 @@
+"""The Dagster graph: thin assets that read tables, call `phenotrail.ml` and write tables."""
