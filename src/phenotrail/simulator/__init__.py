@@ -1,0 +1,5 @@
+"""Simulated GP and hospital extracts with planted type 2 diabetes subtypes."""
+
+from phenotrail.simulator.run import MAX_PEOPLE, Summary, simulate
+
+__all__ = ["MAX_PEOPLE", "Summary", "simulate"]
