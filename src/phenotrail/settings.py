@@ -1,0 +1,186 @@
+"""Every setting, defined once. Each group is what one stage of the pipeline depends on."""
+
+from __future__ import annotations
+
+from datetime import date
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+SourceFormat = Literal["ukb", "events"]
+DateOrder = Literal["day-first", "month-first"]
+RecordKind = Literal["diagnosis", "drug", "procedure", "other"]
+
+
+def _increasing(values: list[Any]) -> list[Any]:
+    if any(later <= earlier for earlier, later in pairwise(values)):
+        raise ValueError("values must increase")
+    return values
+
+
+Count = Annotated[int, Field(ge=1)]
+Rate = Annotated[float, Field(gt=0, le=1)]
+Neighbours = Annotated[int, Field(ge=2, le=500)]
+MinDist = Annotated[float, Field(ge=0, le=1)]
+Years = Annotated[
+    list[Annotated[float, Field(ge=-120, le=120)]], Field(min_length=2), AfterValidator(_increasing)
+]
+# A study's name is also a file name.
+StudyName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,62}$")]
+
+# The paper gives no pretraining schedule, so its preset reuses the classifiers' 30 epochs.
+SCHEDULES: dict[str, dict[str, dict[str, float]]] = {
+    "short": {
+        "pretraining": {"epochs": 3, "max_steps": 1500, "learning_rate": 1e-3},
+        "classifier": {"epochs": 2, "max_steps": 400, "learning_rate": 2e-4},
+    },
+    "paper": {
+        "pretraining": {"epochs": 30, "max_steps": 0, "learning_rate": 1e-4},
+        "classifier": {"epochs": 30, "max_steps": 0, "learning_rate": 1e-5},
+    },
+}
+
+
+class Group(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def part(self, group: type[Group]) -> dict[str, Any]:
+        """The values of just the settings that `group` defines."""
+        return self.model_dump(include=set(group.model_fields))
+
+
+class CensorDates(Group):
+    """The last day of each UK Biobank provider's data. They change with each release."""
+
+    gp_england_vision: date = date(2017, 5, 25)
+    gp_scotland: date = date(2017, 4, 19)
+    gp_england_tpp: date = date(2016, 6, 14)
+    gp_wales: date = date(2017, 9, 18)
+    hospital_england: date = date(2022, 10, 31)
+    hospital_scotland: date = date(2022, 8, 31)
+    hospital_wales: date = date(2022, 5, 31)
+
+
+class Source(Group):
+    path: str
+    format: SourceFormat
+    lookups: str | None = None
+    encoding: Literal["utf-8", "latin-1"] | None = None
+    date_order: DateOrder | None = None
+    censor_dates: CensorDates = CensorDates()
+
+
+class Visits(Group):
+    gap_days: Count = 7
+    max_days: Count = 90
+
+
+class Text(Group):
+    kinds: Annotated[list[RecordKind], Field(min_length=1)] = ["diagnosis"]
+    vocabulary_size: Annotated[int, Field(ge=100, le=60_000)] = 2025
+    max_tokens: Annotated[int, Field(ge=8, le=512)] = 64
+
+
+class Training(Group):
+    """`epochs`, `max_steps` (0 is no limit) and `learning_rate` come from the schedule."""
+
+    epochs: Annotated[float, Field(gt=0)]
+    max_steps: Annotated[int, Field(ge=0)]
+    learning_rate: Rate
+    batch_size: Count = 64
+    warmup: Annotated[float, Field(ge=0, lt=1)] = 0.25
+    weight_decay: Annotated[float, Field(ge=0)] = 0.01
+
+
+class Classifier(Training):
+    check_every_epochs: Annotated[float, Field(gt=0)] = 0.25
+    patience: Count = 8
+
+
+class Encoder(Group):
+    hidden_size: Annotated[int, Field(ge=8, le=2048)] = 200
+    layers: Annotated[int, Field(ge=1, le=24)] = 4
+    heads: Count = 4
+
+    @model_validator(mode="after")
+    def _heads_divide_hidden_size(self) -> Self:
+        if self.hidden_size % self.heads:
+            raise ValueError("hidden_size must be a multiple of heads")
+        return self
+
+
+class CohortRules(Group):
+    prior_observation_years: Annotated[float, Field(ge=0, le=120)] = 1
+    require_gp_and_hospital: bool | None = None
+    windows: Years = [-10, 0, 10, 20]
+
+
+class ClassifierRules(Group):
+    recipe: Literal["paper"] = "paper"
+    min_cases: Annotated[int, Field(ge=20)] = 100
+    classifier: Classifier
+
+
+class MapRules(Group):
+    n_neighbors: Neighbours = 15
+    min_dist: MinDist = 0.1
+
+
+class TrajectoryRules(Group):
+    time_points: Years = [-5, 0, 5, 10, 15]
+    min_snapshots: Count = 3
+
+
+class ClusterRules(Group):
+    k: Annotated[int, Field(ge=1, le=50)] | None = None
+    max_k: Annotated[int, Field(ge=3, le=50)] = 10
+    cluster_seeds: Count = 20
+    metric: Literal["dtw", "softdtw"] = "dtw"
+    min_trajectories: Annotated[int, Field(ge=2)] = 50
+
+
+class SweepRules(Group):
+    sweep_n_neighbors: Annotated[list[Neighbours], AfterValidator(_increasing)] = [15, 30, 50, 100]
+    sweep_min_dist: Annotated[list[MinDist], AfterValidator(_increasing)] = [0.01, 0.1, 0.5, 1]
+    sweep_people: Annotated[int, Field(ge=50)] = 500
+
+
+class MarkerRules(Group):
+    top_markers: Annotated[int, Field(ge=1, le=100)] = 15
+    min_marker_people: Count = 5
+
+
+class Study(
+    CohortRules, ClassifierRules, MapRules, TrajectoryRules, ClusterRules, SweepRules, MarkerRules
+):
+    disease: str
+    themes: str | None = None
+
+
+class Settings(Group):
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    schedule: Literal["short", "paper"] = "short"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    source: Source
+    visits: Visits = Visits()
+    text: Text = Text()
+    encoder: Encoder = Encoder()
+    pretraining: Training
+    studies: dict[StudyName, Study] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_schedule(cls, values: dict[str, Any]) -> dict[str, Any]:
+        # Values of the wrong shape pass through, for validation to report by name.
+        preset = SCHEDULES.get(str(values.get("schedule")), SCHEDULES["short"])
+
+        def filled(table: Any, key: str) -> Any:
+            if isinstance(table, dict) and isinstance(table.get(key, {}), dict):
+                return table | {key: preset[key] | table.get(key, {})}
+            return table
+
+        values = filled(values, "pretraining")
+        if isinstance(studies := values.get("studies"), dict):
+            values = values | {"studies": {n: filled(s, "classifier") for n, s in studies.items()}}
+        return values

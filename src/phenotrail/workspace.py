@@ -1,0 +1,93 @@
+"""A workspace: where its files are, who may write to it, and how to query it."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import duckdb
+
+from phenotrail import database
+from phenotrail.errors import UserError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+SETTINGS_FILE = "phenotrail.toml"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def open(cls, directory: str | PathLike[str]) -> Self:
+        workspace = cls(Path(directory).expanduser().resolve())
+        if not workspace.settings_file.is_file():
+            raise UserError(
+                f"{directory} is not a workspace: it has no {SETTINGS_FILE}. "
+                "Make one with 'phenotrail init' or 'phenotrail demo'."
+            )
+        return workspace
+
+    @property
+    def settings_file(self) -> Path:
+        return self.root / SETTINGS_FILE
+
+    @property
+    def warehouse(self) -> Path:
+        return self.root / "warehouse.duckdb"
+
+    @property
+    def models(self) -> Path:
+        return self.root / "models"
+
+    def report(self, study: str) -> Path:
+        return self.root / "reports" / f"{study}.html"
+
+    @property
+    def private(self) -> Path:
+        """Work in progress. It holds records, so only its owner may enter."""
+        path = self.root / ".phenotrail"
+        path.mkdir(mode=0o700, exist_ok=True)
+        return path
+
+    def resolve(self, path: str) -> Path:
+        """A path as written in the settings."""
+        return (self.root / Path(path).expanduser()).resolve()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the right to build. The system releases it if the process dies."""
+        import filelock
+
+        lock = filelock.FileLock(self.private / "lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise UserError(f"{self.root} is in use by another run.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def reader(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A read-only connection to the latest published warehouse."""
+        if not self.warehouse.is_file():
+            raise UserError(f"{self.root} has no warehouse yet. Build it with 'phenotrail run'.")
+        # Attaching from memory sees the newest file even while an older one is open here.
+        with tempfile.TemporaryDirectory() as spill, database.connect(spill_to=spill) as reader:
+            reader.execute(f"attach {database.literal(self.warehouse)} as warehouse (read_only)")
+            reader.execute("use warehouse")
+            yield reader
+
+    def sql(self, query: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> pl.DataFrame:
+        """Answer a query from the published warehouse. `parameters` fill `?` or `$name`."""
+        with self.reader() as reader:
+            return reader.execute(query, parameters).pl()
