@@ -1,0 +1,165 @@
+"""Five case classifiers, each of which scores the people it never saw (paper, appendix A.2)."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import save_file
+from torch import nn
+from torch.nn import functional
+from transformers import BertModel
+
+from phenotrail.ml.encoder import Dropout, embed, encode_cls
+from phenotrail.ml.progress import OnProgress, share_of, silent
+from phenotrail.ml.ragged import Ragged
+from phenotrail.ml.training import Schedule, optimise, repeatable
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class EarlyStopping:
+    check_every_epochs: float = 0.25
+    patience: int = 8
+    """Checks without a lower validation loss, after the warm-up, before training ends."""
+
+
+@dataclass(frozen=True)
+class Check:
+    step: int
+    epoch: float
+    training_loss: float
+    validation_loss: float
+    validation_recall: float
+    validation_precision: float
+
+
+class CaseClassifier(nn.Module):
+    """The encoder, and a linear decoder on its [CLS] state."""
+
+    def __init__(self, pretrained: BertModel) -> None:
+        super().__init__()
+        self.bert = copy.deepcopy(pretrained)
+        self.decoder = nn.Linear(pretrained.config.hidden_size, 2)
+
+    def save(self, folder: Path) -> None:
+        self.bert.save_pretrained(folder)
+        save_file(self.decoder.state_dict(), folder / "decoder.safetensors")
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    fold: int
+    model: CaseClassifier
+    checks: list[Check]
+    tested: np.ndarray
+    """The sequences of this fold, which the model was neither trained nor validated on."""
+    probability: np.ndarray
+    embedding: np.ndarray
+    """(len(tested), hidden), each of length one."""
+
+
+def assign_folds(group: np.ndarray, is_case: np.ndarray, seed: int) -> np.ndarray:
+    """Each sequence's fold. A group (a matched pair) stays together, and folds are balanced."""
+    _, group = np.unique(group, return_inverse=True)
+    has_case, has_control = (np.bincount(group, flag) > 0 for flag in (is_case, ~is_case))
+    luck = np.random.default_rng(seed).random(len(has_case))
+    return np.argsort(np.lexsort((luck, has_case, has_control)))[group] % FOLDS
+
+
+def split_for(fold: int, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The training (60%), validation (20%) and test (20%) sequences when testing on `fold`."""
+    is_test, is_validation = folds == fold, folds == (fold - 1) % FOLDS
+    is_training = ~is_test & ~is_validation
+    return np.flatnonzero(is_training), np.flatnonzero(is_validation), np.flatnonzero(is_test)
+
+
+def cross_validate(
+    pretrained: BertModel,
+    sequences: Ragged,
+    is_case: np.ndarray,
+    folds: np.ndarray,
+    schedule: Schedule,
+    stopping: EarlyStopping,
+    seed: int,
+    device: torch.device,
+    on_progress: OnProgress = silent,
+) -> Iterator[FoldResult]:
+    labels = torch.from_numpy(is_case.astype(np.int64)).to(device)
+    for fold in range(FOLDS):
+        training, validation, tested = split_for(fold, folds)
+        # Every fold starts from the same decoder, so the five spaces drift apart no more
+        # than their data make them.
+        with repeatable(seed, device):
+            model = CaseClassifier(pretrained).to(device)
+            checks = _fine_tune(
+                model,
+                (sequences.take(training), labels[training]),
+                (sequences.take(validation), labels[validation]),
+                schedule,
+                stopping,
+                np.random.default_rng([seed, fold]),
+                share_of(on_progress, fold, FOLDS),
+            )
+            with torch.no_grad():
+                states = embed(model.bert, sequences.take(tested))
+                probability = model.decoder(states).softmax(dim=1)[:, 1].cpu().numpy()
+        embedding = functional.normalize(states, dim=1).cpu().numpy()
+        yield FoldResult(fold, model, checks, tested, probability, embedding)
+
+
+def _fine_tune(
+    model: CaseClassifier,
+    training: tuple[Ragged, torch.Tensor],
+    validation: tuple[Ragged, torch.Tensor],
+    schedule: Schedule,
+    stopping: EarlyStopping,
+    rng: np.random.Generator,
+    on_progress: OnProgress,
+) -> list[Check]:
+    """Train `model`, and leave it with the weights of its lowest validation loss."""
+    sequences, labels = training
+    dropout = Dropout(rng)
+
+    def loss_of(indices: np.ndarray) -> torch.Tensor:
+        states = encode_cls(model.bert, sequences.take(indices), dropout)
+        return functional.cross_entropy(model.decoder(states), labels[indices])
+
+    steps, per_epoch = schedule.steps(len(sequences)), schedule.steps_per_epoch(len(sequences))
+    interval = max(1, round(stopping.check_every_epochs * per_epoch))
+    checks: list[Check] = []
+    losses, best_weights, misses = [], None, 0
+    for step, loss in optimise(model, loss_of, len(sequences), schedule, rng):
+        on_progress(step, steps)
+        losses.append(loss)
+        if step % interval and step < steps:
+            continue
+        check = Check(step, step / per_epoch, float(np.mean(losses)), *_score(model, *validation))
+        losses.clear()
+        if all(check.validation_loss < earlier.validation_loss for earlier in checks):
+            best_weights, misses = copy.deepcopy(model.state_dict()), 0
+        elif step > schedule.warmup * steps:
+            misses += 1
+        checks.append(check)
+        if misses >= stopping.patience:
+            break
+    assert best_weights is not None
+    model.load_state_dict(best_weights)
+    return checks
+
+
+@torch.no_grad()
+def _score(
+    model: CaseClassifier, sequences: Ragged, labels: torch.Tensor
+) -> tuple[float, float, float]:
+    """Loss, recall and precision."""
+    logits = model.decoder(embed(model.bert, sequences))
+    called = logits.argmax(dim=1)
+    hits = int((called * labels).sum())
+    loss = float(functional.cross_entropy(logits, labels))
+    return loss, hits / max(int(labels.sum()), 1), hits / max(int(called.sum()), 1)

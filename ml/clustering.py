@@ -1,0 +1,70 @@
+"""DTW k-means over several seeds and numbers of clusters, and the elbow (paper, A.3.3)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from phenotrail.ml.dtw_kmeans import DTWKMeans, TooFewTrajectories
+from phenotrail.ml.progress import OnProgress, silent
+
+Metric = Literal["dtw", "softdtw"]
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The best of several fits with one k. Clusters are numbered from the largest."""
+
+    labels: np.ndarray
+    margin: np.ndarray
+    """From 0, midway between two centres, to 1, on the own centre."""
+    inertias: np.ndarray
+    """One for each seed."""
+
+
+def partition(paths: np.ndarray, k: int, seeds: int, seed: int, metric: Metric) -> Partition:
+    starts = np.random.SeedSequence([seed, k]).generate_state(seeds)
+    fits = Parallel(n_jobs=-1 if metric == "dtw" else 1, prefer="threads")(
+        delayed(DTWKMeans(k, metric=metric, random_state=int(start)).fit)(paths) for start in starts
+    )
+    inertias = np.array([fit.inertia_ for fit in fits])
+    best = fits[int(inertias.argmin())]
+    number_of = np.argsort(np.argsort(-np.bincount(best.labels_, minlength=k), kind="stable"))
+    return Partition(number_of[best.labels_], _margin(best.transform(paths)), inertias)
+
+
+def partitions(
+    paths: np.ndarray,
+    ks: Sequence[int],
+    seeds: int,
+    seed: int,
+    metric: Metric,
+    on_progress: OnProgress = silent,
+) -> dict[int, Partition]:
+    """A partition for each of the increasing `ks` that the distinct paths allow."""
+    found = {}
+    for done, k in enumerate(ks, start=1):
+        try:
+            found[k] = partition(paths, k, seeds, seed, metric)
+        except TooFewTrajectories:
+            break
+        on_progress(done, len(ks))
+    return found
+
+
+def elbow(inertia_by_k: dict[int, float]) -> int:
+    """The k whose inertia lies furthest below the straight line from the first k to the last."""
+    ks, inertias = np.array(list(inertia_by_k)), np.array(list(inertia_by_k.values()))
+    line = np.interp(ks, ks[[0, -1]], inertias[[0, -1]])
+    return int(ks[np.argmax(line - inertias)])
+
+
+def _margin(distances: np.ndarray) -> np.ndarray:
+    if distances.shape[1] == 1:
+        return np.ones(len(distances))
+    nearest, second = np.sort(distances, axis=1)[:, :2].T
+    return (second - nearest) / np.maximum(np.abs(second) + np.abs(nearest), 1e-300)

@@ -1,0 +1,50 @@
+"""Many short integer sequences in one array."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Ragged:
+    values: np.ndarray
+    offsets: np.ndarray
+    """Sequence i is `values[offsets[i]:offsets[i + 1]]`."""
+
+    @classmethod
+    def from_lengths(cls, values: np.ndarray, lengths: np.ndarray) -> Ragged:
+        return cls(values, np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]))
+
+    @classmethod
+    def from_lists(cls, lists: Sequence[Sequence[int]]) -> Ragged:
+        values = np.fromiter(chain.from_iterable(lists), dtype=np.int32)
+        return cls.from_lengths(values, np.array([len(item) for item in lists], dtype=np.int64))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def take(self, indices: np.ndarray) -> Ragged:
+        starts = self.offsets[indices]
+        lengths = self.offsets[indices + 1] - starts
+        return Ragged.from_lengths(self.values[runs(starts, lengths)], lengths)
+
+    def distinct(self) -> tuple[Ragged, np.ndarray]:
+        """The distinct sequences, and where each of the originals is among them."""
+        seen: dict[bytes, int] = {}
+        spans = zip(self.offsets[:-1], self.offsets[1:], strict=True)
+        places = [seen.setdefault(self.values[a:b].tobytes(), len(seen)) for a, b in spans]
+        _, firsts, inverse = np.unique(places, return_index=True, return_inverse=True)
+        return self.take(firsts), inverse
+
+
+def runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`arange(start, start + length)` for each pair, joined."""
+    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
