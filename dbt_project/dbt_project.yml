@@ -1,0 +1,30 @@
+name: phenotrail
+profile: phenotrail
+require-dbt-version: ">=1.11.0"
+
+flags:
+  send_anonymous_usage_stats: false
+
+# The schemas core, cohort and results are published. Models in staging and internal are not.
+models:
+  phenotrail:
+    +materialized: table
+    staging:
+      +schema: staging
+      +materialized: view
+      ukb:
+        +enabled: "{{ (var('source_format', 'ukb') == 'ukb') | as_bool }}"
+      events:
+        +enabled: "{{ (var('source_format', 'ukb') == 'events') | as_bool }}"
+    core:
+      +schema: core
+      internal:
+        +schema: internal
+    cohort:
+      +schema: cohort
+      internal:
+        +schema: internal
+    results:
+      +schema: results
+      internal:
+        +schema: internal

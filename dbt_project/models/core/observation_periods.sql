@@ -1,0 +1,51 @@
+with extract_end as (
+    select max(event_date) as last_record_date from {{ ref('records') }}
+),
+
+periods as (
+    select
+        people.person_id,
+        people.person_key,
+        periods.source,
+        coalesce(periods.observed_from, {{ dawn() }}) as observed_from,
+        least(
+            coalesce(nullif(periods.observed_to, date '9999-12-31'), extract_end.last_record_date),
+            people.death_date
+        ) as observed_to
+    from {{ staged('periods') }} as periods
+    inner join {{ ref('people') }} as people on periods.person_id = people.person_id
+    cross join extract_end
+),
+
+-- Moving between practices takes a few weeks, and is no break in care.
+openings as (
+    select
+        *,
+        coalesce(observed_from - max(observed_to) over earlier > 31, true) as opens_period
+    from (select distinct * from periods)
+    where observed_from <= observed_to
+    window earlier as (
+        partition by person_key, source
+        order by observed_from, observed_to
+        rows between unbounded preceding and 1 preceding
+    )
+),
+
+numbered as (
+    select
+        *,
+        sum(opens_period::integer) over (
+            partition by person_key, source order by observed_from, observed_to
+        ) as period_number
+    from openings
+)
+
+select
+    person_id,
+    source,
+    nullif(min(observed_from), {{ dawn() }}) as observed_from,
+    max(observed_to) as observed_to,
+    person_key
+from numbered
+group by person_id, person_key, source, period_number
+order by all

@@ -1,0 +1,17 @@
+with readable as (
+    select distinct
+        person_id,
+        sex,
+        birth_date,
+        death_date,
+        coalesce(ethnicity, 'Unknown') as ethnicity,
+        entry_date
+    from {{ staged('people') }}
+    where person_id is not null and unreadable_date is null
+)
+
+select
+    *,
+    (row_number() over (order by person_id))::integer as person_key
+from readable
+order by person_key

@@ -1,0 +1,8 @@
+{{ config(materialized='view') }}
+
+select
+    person_key,
+    event_date,
+    code_id
+from {{ ref('screened_records') }}
+where set_aside_for is null

@@ -1,0 +1,30 @@
+with records as (
+    select
+        members.study,
+        members.index_date,
+        records.person_key,
+        records.event_date,
+        markers.marker_id
+    from {{ ref('records') }} as records
+    inner join {{ ref('members') }} as members on records.person_key = members.person_key
+    inner join {{ ref('code_markers') }} as markers on records.code_id = markers.code_id
+    where members.is_case
+),
+
+visited as (
+    select
+        records.*,
+        visits.visit_date
+    from records
+    asof join {{ ref('visits') }} as visits
+        on records.person_key = visits.person_key and records.event_date >= visits.visit_date
+)
+
+select
+    study,
+    person_key,
+    marker_id,
+    {{ visit_date_in_study('visited', 'visited.index_date') }} as visit_date,
+    min(event_date) as event_date
+from visited
+group by all
