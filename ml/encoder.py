@@ -90,6 +90,7 @@ def encode(
     x = drop(inputs.LayerNorm(x + inputs.token_type_embeddings.weight[0])).flatten(0, 1)
     if torch.is_autocast_enabled(x.device.type):
         x = x.bfloat16()
+    barrier = torch.where(same_sequence, 0, -torch.inf).to(x.dtype)
 
     layers: list[Any] = list(bert.encoder.layer)
     for layer in layers:
@@ -102,8 +103,9 @@ def encode(
             part.transpose(1, 2)
             for part in projected.view(rows, width, 3, attention.num_attention_heads, -1).unbind(2)
         )
-        context = functional.scaled_dot_product_attention(query, key, value, same_sequence)
-        context = context.transpose(1, 2).reshape(x.shape)
+        # At these widths, plain products train several times faster on a CPU than torch's SDPA.
+        scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3) + barrier
+        context = (scores.softmax(dim=-1) @ value).transpose(1, 2).reshape(x.shape)
         if layer is layers[-1]:  # from here on, tokens no longer affect each other
             x, context = x.index_select(0, wanted_slots), context.index_select(0, wanted_slots)
         x = layer.attention.output.LayerNorm(x + drop(layer.attention.output.dense(context)))

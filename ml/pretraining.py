@@ -26,7 +26,7 @@ def pretrain(
     device: torch.device,
     on_progress: OnProgress = silent,
 ) -> tuple[BertForMaskedLM, list[float]]:
-    """A new model trained on `sequences`, and its loss at each step."""
+    """A new model trained on `sequences`, if there are any, and its loss at each step."""
     rng = np.random.default_rng(seed)
     dropout = Dropout(rng)
 

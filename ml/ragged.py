@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,13 @@ class Ragged:
     def from_lists(cls, lists: Sequence[Sequence[int]]) -> Ragged:
         values = np.fromiter(chain.from_iterable(lists), dtype=np.int32)
         return cls.from_lengths(values, np.array([len(item) for item in lists], dtype=np.int64))
+
+    @classmethod
+    def from_arrow(cls, lists: pa.LargeListArray) -> Ragged:
+        return cls.from_lengths(lists.flatten().to_numpy(), lists.value_lengths().to_numpy())
+
+    def to_arrow(self) -> pa.LargeListArray:
+        return pa.LargeListArray.from_arrays(self.offsets, self.values)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

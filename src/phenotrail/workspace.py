@@ -47,8 +47,17 @@ class Workspace:
     def models(self) -> Path:
         return self.root / "models"
 
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
     def report(self, study: str) -> Path:
-        return self.root / "reports" / f"{study}.html"
+        return self.reports / f"{study}.html"
+
+    @property
+    def previous(self) -> Path:
+        """The last results that a run withdrew without replacing them."""
+        return self.root / "previous"
 
     @property
     def private(self) -> Path:
@@ -89,5 +98,7 @@ class Workspace:
 
     def sql(self, query: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> pl.DataFrame:
         """Answer a query from the published warehouse. `parameters` fill `?` or `$name`."""
+        import polars as pl
+
         with self.reader() as reader:
-            return reader.execute(query, parameters).pl()
+            return pl.DataFrame(reader.execute(query, parameters).to_arrow_table())

@@ -1,5 +1,7 @@
 """The answers to score a clustering against. The pipeline never reads them."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +10,12 @@ from phenotrail.simulator.days import NEVER, as_text
 from phenotrail.simulator.records import Records
 
 TRUTH_FILE = "truth/subtypes.csv"
+
+
+def simulated_people(extract: Path) -> int | None:
+    """How many people a simulated extract has. None for any other folder."""
+    truth = extract / TRUTH_FILE
+    return truth.read_bytes().count(b"\n") - 1 if truth.is_file() else None
 
 
 def truth_table(course: Course, records: Records) -> pl.DataFrame:

@@ -1,0 +1,13 @@
+select
+    studies.study,
+    'encoder' as model,
+    null::integer as fold,
+    losses.*
+from {{ source('fitted', 'pretraining_losses') }} as losses
+cross join {{ source('settings', 'cohort_rules') }} as studies
+union all by name
+select
+    *,
+    'classifier' as model
+from {{ source('fitted', 'classifier_checks') }}
+order by all

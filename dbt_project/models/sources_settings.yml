@@ -1,0 +1,53 @@
+sources:
+  - name: settings
+    description: The parts of phenotrail.toml that SQL needs. A model is redone when one it reads changes.
+    tables:
+      - name: censor_dates
+        description: The last day of each UK Biobank provider's data.
+        columns:
+          - {name: gp_england_vision, data_type: date}
+          - {name: gp_scotland, data_type: date}
+          - {name: gp_england_tpp, data_type: date}
+          - {name: gp_wales, data_type: date}
+          - {name: hospital_england, data_type: date}
+          - {name: hospital_scotland, data_type: date}
+          - {name: hospital_wales, data_type: date}
+      - name: visit_rules
+        description: How records merge into visits.
+        columns:
+          - {name: gap_days, data_type: integer}
+          - {name: max_days, data_type: integer}
+      - name: text_rules
+        description: The kinds of record that the encoder reads.
+        columns:
+          - {name: kinds, data_type: "varchar[]"}
+      - name: cohort_rules
+        description: Each study's rules for selection, matching and snapshots.
+        columns:
+          - {name: study, data_type: varchar}
+          - {name: seed, data_type: integer}
+          - {name: prior_observation_years, data_type: double}
+          - {name: require_gp_and_hospital, data_type: boolean}
+          - {name: windows, data_type: "double[]"}
+      - name: disease_codes
+        description: Each study's code list. The label is the code's role.
+        columns: &code_list
+          - {name: study, data_type: varchar}
+          - {name: label, data_type: varchar}
+          - {name: vocabulary, data_type: varchar}
+          - {name: code, data_type: varchar}
+          - {name: with_children, data_type: boolean}
+      - name: theme_codes
+        description: Each study's clinical themes. The label is the theme.
+        columns: *code_list
+      - name: time_point_rules
+        description: The years from the index date that each study's trajectories are aligned on.
+        columns:
+          - {name: study, data_type: varchar}
+          - {name: time_points, data_type: "double[]"}
+      - name: marker_rules
+        description: How many markers each study lists, and how rare they may be.
+        columns:
+          - {name: study, data_type: varchar}
+          - {name: top_markers, data_type: integer}
+          - {name: min_marker_people, data_type: integer}

@@ -1,0 +1,213 @@
+"""The Dagster assets: Python steps, dbt models, and what is published. Each skips current work."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dagster as dg
+from dagster_dbt import DagsterDbtTranslator, dbt_assets
+
+from phenotrail.errors import UserError
+from phenotrail.orchestration import publication
+from phenotrail.orchestration.build import Build
+from phenotrail.orchestration.catalogue import TableSpec, read_catalogue
+from phenotrail.orchestration.metadata import labelled, table_metadata
+from phenotrail.orchestration.step import Metadata, Step, Task
+from phenotrail.orchestration.steps import steps_for
+from phenotrail.orchestration.steps.clusters import MAX_FOLD_ARI
+from phenotrail.settings import SourceFormat
+
+Results = Iterator[dg.MaterializeResult | dg.AssetCheckResult]
+_BUILD = {"build"}
+
+
+def all_assets(
+    manifest: dict[str, Any], source_format: SourceFormat
+) -> list[dg.AssetsDefinition | dg.AssetChecksDefinition]:
+    tables, steps = read_catalogue(manifest), steps_for(source_format)
+    keys = {*tables, *(key for step in steps for key in step.writes)} - {publication.RUNS}
+    return [
+        *(_step_asset(step, tables) for step in steps),
+        _model_assets(manifest),
+        _warehouse_asset(sorted(filter(publication.is_published, keys)), tables),
+        report,
+        clusters_ignore_folds,
+    ]
+
+
+def asset_key(key: str) -> dg.AssetKey:
+    return dg.AssetKey(key.split("."))
+
+
+@contextmanager
+def plain_failures() -> Iterator[None]:
+    try:
+        yield
+    except (UserError, FloatingPointError) as error:
+        raise dg.Failure(str(error), allow_retries=False) from None
+
+
+def _spec(key: str, deps: list[str] | tuple[str, ...], description: str | None) -> dg.AssetSpec:
+    return dg.AssetSpec(
+        asset_key(key),
+        deps=map(asset_key, deps),
+        description=description,
+        group_name=key.partition(".")[0],
+        kinds={"python"},
+    )
+
+
+def _step_asset(step: Step, tables: dict[str, TableSpec]) -> dg.AssetsDefinition:
+    specs = [
+        _spec(key, step.reads, tables[key].description if key in tables else step.run.__doc__)
+        for key in step.writes
+    ]
+
+    # A step always writes all of its outputs, but any one of them may be asked for.
+    @dg.multi_asset(name=step.name, specs=specs, can_subset=True, required_resource_keys=_BUILD)
+    def run_step(context: dg.AssetExecutionContext) -> Results:
+        build: Build = context.resources.build
+        with plain_failures():
+            metadata = _run_step(build, step)
+        for key in step.writes:
+            if asset_key(key) in context.selected_asset_keys:
+                shown = metadata | table_metadata(build, key)
+                yield dg.MaterializeResult(asset_key=asset_key(key), metadata=shown)
+
+    return run_step
+
+
+def _run_step(build: Build, step: Step) -> Metadata:
+    graph, metadata = build.graph, Metadata()
+    stale = {part for key in step.writes for part in graph.stale_parts(key, build.only_study)}
+    for study in sorted({study for _, study in stale}):
+        parts = [(key, study) for key in step.writes]
+        graph.require_parents(parts)
+        task = Task(build, study, f"{step.label} ({study})" if study and step.label else step.label)
+        with build.stage(task.label):
+            build.ledger.forget(parts)
+            for key in step.writes:
+                task.clear(key)
+            metadata |= labelled(step.run(task), study)
+            graph.mark_built(parts)
+    return metadata if stale else {"already current": True}
+
+
+class _GroupedBySchema(DagsterDbtTranslator):
+    def get_group_name(self, dbt_resource_props: Any) -> str:
+        return str(dbt_resource_props["schema"])
+
+
+def _model_assets(manifest: dict[str, Any]) -> dg.AssetsDefinition:
+    tests = {n["name"]: n for n in manifest["nodes"].values() if n["resource_type"] == "test"}
+
+    @dbt_assets(
+        manifest=manifest,
+        name="sql_models",
+        dagster_dbt_translator=_GroupedBySchema(),
+        required_resource_keys=_BUILD,
+    )
+    def run_models(context: dg.AssetExecutionContext) -> Results:
+        build: Build = context.resources.build
+        graph, wanted_checks = build.graph, context.selected_asset_check_keys
+        keys = {".".join(key.path) for key in context.selected_asset_keys}
+        with plain_failures():
+            stale = [part for key in keys for part in graph.stale_parts(key, build.only_study)]
+            graph.require_parents(stale)
+            rebuilt = {key for key, _ in stale}
+            # A model counts as built only once its tests have passed, asked for or not.
+            checks = {c for c in run_models.check_keys if ".".join(c.asset_key.path) in rebuilt}
+            checks |= wanted_checks
+            outcomes = _run_dbt(build, rebuilt, {check.name for check in checks})
+
+        for key in sorted(keys, key=lambda key: len(graph.with_ancestors([key]))):
+            if outcome := outcomes.get(key.partition(".")[2]):
+                shown = {"seconds": outcome.seconds} | table_metadata(build, key)
+                yield dg.MaterializeResult(asset_key=asset_key(key), metadata=shown)
+            elif key not in rebuilt:
+                shown = {"already current": True} | table_metadata(build, key)
+                yield dg.MaterializeResult(asset_key=asset_key(key), metadata=shown)
+        failed = [name for name, outcome in outcomes.items() if outcome.failing_rows]
+        for check in sorted(wanted_checks, key=lambda check: check.name in failed):
+            if outcome := outcomes.get(check.name):
+                yield dg.AssetCheckResult(
+                    asset_key=check.asset_key,
+                    check_name=check.name,
+                    passed=not outcome.failing_rows,
+                    metadata={"failing rows": outcome.failing_rows},
+                )
+        if failed:
+            rule = tests[failed[0]]["description"] or failed[0]
+            raise dg.Failure(f"A data test failed, so nothing was published: {rule}")
+        graph.mark_built(part for key in rebuilt for part in graph.parts(key))
+
+    return run_models
+
+
+def _run_dbt(build: Build, models: set[str], tests: set[str]) -> dict[str, Any]:
+    names = sorted({key.partition(".")[2] for key in models} | tests)
+    if not names:
+        return {}
+    schemas = [s for s in ("core", "cohort", "results") if any(k.startswith(s) for k in models)]
+    label, started = f"SQL: {', '.join(schemas) or 'supporting models'}", []
+
+    def on_start(name: str) -> None:
+        build.on_progress(label, len(started), len(names))
+        started.append(name)
+
+    with build.stage(label):
+        build.ledger.forget(part for part in build.ledger.stamps if part[0] in models)
+        build.disconnect()
+        return build.dbt.build(names, on_start)
+
+
+def _warehouse_asset(keys: list[str], tables: dict[str, TableSpec]) -> dg.AssetsDefinition:
+    description = "warehouse.duckdb and models/, with everything that is current, swapped in whole."
+    specs = [
+        _spec(publication.RUNS, keys, tables[publication.RUNS].description),
+        _spec(publication.WAREHOUSE, keys, description),
+    ]
+
+    @dg.multi_asset(specs=specs, can_subset=True, required_resource_keys=_BUILD)
+    def publish(context: dg.AssetExecutionContext) -> Results:
+        build: Build = context.resources.build
+        with plain_failures():
+            # A refit changes no stamp, but its results must still go out.
+            if build.stage_seconds or not publication.warehouse_is_current(build):
+                with build.stage("Publishing"):
+                    publication.publish(build, context.run.run_id)
+        path = build.workspace.warehouse
+        metadata = {"path": dg.MetadataValue.path(path), "megabytes": path.stat().st_size / 1e6}
+        for key in context.selected_asset_keys:
+            yield dg.MaterializeResult(asset_key=key, metadata=metadata)
+
+    return publish
+
+
+@dg.multi_asset(
+    specs=[_spec(publication.REPORT, [publication.WAREHOUSE], "One HTML page for each study.")],
+    required_resource_keys=_BUILD,
+)
+def report(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    build: Build = context.resources.build
+    with plain_failures():
+        for study in publication.stale_reports(build):
+            with build.stage(f"Writing the report ({study})"):
+                publication.write_report(build, study)
+    paths = {study: build.workspace.report(study) for study in build.settings.studies}
+    return dg.MaterializeResult(
+        metadata={study: dg.MetadataValue.path(p) for study, p in paths.items() if p.is_file()}
+    )
+
+
+@dg.asset_check(asset=asset_key("results.verdict"), required_resource_keys=_BUILD)
+def clusters_ignore_folds(context: dg.AssetCheckExecutionContext) -> dg.AssetCheckResult:
+    """Clusters should not follow which classifier happened to embed a person."""
+    build: Build = context.resources.build
+    query = "select study, fold_ari from results.verdict where fold_ari is not null"
+    scores = dict(build.connection().execute(query).fetchall())
+    return dg.AssetCheckResult(
+        passed=all(score <= MAX_FOLD_ARI for score in scores.values()),
+        severity=dg.AssetCheckSeverity.WARN,
+        metadata={f"{study}: ARI with fold": score for study, score in scores.items()},
+    )

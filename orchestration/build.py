@@ -1,0 +1,139 @@
+"""One run's hold on a workspace: its settings, its private database and what is out of date."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import duckdb
+
+from phenotrail import __version__, database
+from phenotrail.extract.discovery import Extract, find_tables
+from phenotrail.orchestration.catalogue import TableSpec, read_catalogue
+from phenotrail.orchestration.dbt import Dbt
+from phenotrail.orchestration.graph import Graph, Node
+from phenotrail.orchestration.ledger import SHARED, Ledger, Part
+from phenotrail.orchestration.step import Step, Task
+from phenotrail.orchestration.steps import steps_for
+from phenotrail.settings import Settings
+from phenotrail.settings_file import read_settings
+from phenotrail.workspace import Workspace
+
+OnStage = Callable[[str, float, float], None]
+"""Called with a stage's label, its work done so far and its work in all."""
+
+
+def dbt_for(workspace: Workspace, settings: Settings) -> Dbt:
+    return Dbt(workspace.private / "build", settings.source.format)
+
+
+class Build:
+    def __init__(
+        self, workspace: Workspace, settings: Settings, only_study: str | None, on_progress: OnStage
+    ) -> None:
+        self.workspace, self.settings, self.only_study = workspace, settings, only_study
+        self.on_progress = on_progress
+        self.stage_seconds: dict[str, float] = defaultdict(float)
+        self._connection: duckdb.DuckDBPyConnection | None = None
+        self.dbt = dbt_for(workspace, settings)
+        self.tables = read_catalogue(self.dbt.manifest)
+        self.ledger = Ledger(self.connection)
+        nodes = {key: _model_node(spec) for key, spec in self.tables.items() if spec.checksum}
+        for step in steps_for(settings.source.format):
+            nodes |= dict.fromkeys(step.writes, self._step_node(step))
+        self.keys = list(nodes)
+        self.graph = Graph(nodes, list(settings.studies), self.ledger)
+
+    @classmethod
+    @contextmanager
+    def open(
+        cls,
+        workspace: Workspace,
+        on_progress: OnStage,
+        study: str | None = None,
+        overrides: Sequence[str] = (),
+        refit: bool = False,
+    ) -> Iterator[Build]:
+        settings = read_settings(workspace.settings_file, overrides, study)
+        with workspace.locked():
+            build = cls(workspace, settings, study, on_progress)
+            try:
+                if refit:
+                    build.forget_training()
+                yield build
+            finally:
+                build.disconnect()
+
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        if self._connection is None:
+            self._connection = database.connect(self.dbt.database)
+        return self._connection
+
+    def disconnect(self) -> None:
+        """Make way for dbt, and give DuckDB's memory back."""
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    @cached_property
+    def extract(self) -> Extract:
+        source, resolve = self.settings.source, self.workspace.resolve
+        lookups = resolve(source.lookups) if source.lookups else None
+        return find_tables(resolve(source.path), source.format, lookups)
+
+    @cached_property
+    def fingerprints(self) -> dict[str, str]:
+        paths = [header.path for headers in self.extract.values() for header in headers]
+        return {path.name: self.ledger.digest(path) for path in paths}
+
+    def model_folder(self, part: Part) -> Path:
+        return self.dbt.folder / "models" / model_path(part)
+
+    def empty_table(self, table: str, column_types: dict[str, str], study: str) -> None:
+        """Leave `table` with the declared columns, and with no rows of `study`."""
+        connection = self.connection()
+        columns = ", ".join(f"{database.identifier(n)} {t}" for n, t in column_types.items())
+        connection.execute(f"create schema if not exists {table.partition('.')[0]}")
+        others = [p for p in self.graph.parts(table) if p[1] != study and self.graph.is_current(p)]
+        if others:
+            connection.execute(f"delete from {table} where study = ?", [study])
+        else:
+            self.ledger.forget(part for part in self.ledger.stamps if part[0] == table)
+            connection.execute(f"create or replace table {table} ({columns})")
+
+    def forget_training(self) -> None:
+        """The encoder is shared, so refitting one study starts from its classifiers."""
+        first = "models.classifiers" if self.only_study else "models.encoder"
+        keys = self.graph.with_descendants(first) | self.graph.with_descendants("fitted.predictions")
+        self.ledger.forget(p for key in keys for p in self.graph.parts(key, self.only_study))
+
+    @contextmanager
+    def stage(self, label: str) -> Iterator[None]:
+        """Show and time a stage."""
+        self.on_progress(label, 0, 1)
+        start = time.perf_counter()
+        yield
+        self.disconnect()
+        self.stage_seconds[label] += time.perf_counter() - start
+        self.on_progress(label, 1, 1)
+
+    def _step_node(self, step: Step) -> Node:
+        def made_from(study: str) -> object:
+            return [__version__, step.uses(Task(self, study))]
+
+        return Node(step.reads, made_from, step.per_study)
+
+
+def model_path(part: Part) -> Path:
+    """Where a fitted model is, within a folder of models."""
+    key, study = part
+    name = key.removeprefix("models.")
+    return Path(name) if study == SHARED else Path("studies", study, name)
+
+
+def _model_node(spec: TableSpec) -> Node:
+    return Node(spec.parents, lambda study: spec.checksum)

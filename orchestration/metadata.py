@@ -1,0 +1,47 @@
+"""What the Dagster UI shows about a table."""
+
+from __future__ import annotations
+
+import dagster as dg
+import numpy as np
+import polars as pl
+
+from phenotrail.orchestration.build import Build
+from phenotrail.orchestration.step import Metadata
+
+# Dagster keeps metadata in its logs, so only tables of aggregates are previewed.
+_PREVIEWED = {
+    *("raw.files", "core.data_quality", "cohort.attrition", "results.metrics"),
+    *("results.top_markers", "results.verdict", "results.cluster_demographics"),
+}
+_PREVIEW_ROWS = 40
+
+
+def table_metadata(build: Build, key: str) -> Metadata:
+    # Counting the rows of a staging view would run it.
+    if key not in build.tables or key.startswith("staging."):
+        return {}
+    table = build.connection().sql(f"from {key}")
+    columns = [
+        dg.TableColumn(name, str(kind), build.tables[key].column_descriptions.get(name))
+        for name, kind in zip(table.columns, table.types, strict=True)
+    ]
+    metadata: Metadata = {
+        "dagster/row_count": len(table),
+        "dagster/column_schema": dg.TableSchema(columns),
+    }
+    if key in _PREVIEWED:
+        as_text = table.limit(_PREVIEW_ROWS).select("columns(*)::varchar").pl()
+        metadata["preview"] = dg.MetadataValue.table(
+            [dg.TableRecord(row) for row in as_text.with_columns(pl.all().fill_null("")).to_dicts()],
+            dg.TableSchema([dg.TableColumn(name) for name in table.columns]),
+        )
+    return metadata
+
+
+def labelled(metadata: Metadata, study: str) -> Metadata:
+    """A step's own metadata, in types that Dagster stores, under its study's name."""
+    return {
+        f"{study}: {name}" if study else name: value.item() if isinstance(value, np.generic) else value
+        for name, value in metadata.items()
+    }

@@ -1,0 +1,74 @@
+"""Materialising whatever is out of date, for the command line."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+import dagster as dg
+
+from phenotrail.errors import UserError
+from phenotrail.orchestration import publication
+from phenotrail.orchestration.assets import all_assets, asset_key
+from phenotrail.orchestration.build import Build, OnStage
+from phenotrail.orchestration.instance import dagster_home
+from phenotrail.workspace import Workspace
+
+Until = Literal["events", "cohort", "embeddings", "clusters"]
+
+# Each stop also includes those before it.
+_STOPS: dict[Until, tuple[str, ...]] = {
+    "events": ("core.",),
+    "cohort": ("cohort.",),
+    "embeddings": (
+        *("models.", "results.embeddings", "results.metrics", "results.training_history"),
+        *("results.correlations", "results.top_markers"),
+    ),
+    "clusters": ("results.cluster", "results.elbow", "results.verdict", "results.theme_prevalence"),
+}
+
+
+def run(
+    workspace: Workspace,
+    on_progress: OnStage,
+    *,
+    study: str | None = None,
+    until: Until | None = None,
+    overrides: Sequence[str] = (),
+    refit: bool = False,
+) -> dict[str, float]:
+    """Bring a workspace up to date, and return the seconds of each stage that had work to do."""
+    with Build.open(workspace, on_progress, study, overrides, refit) as build:
+        needed = build.graph.with_ancestors(_targets(build, until))
+        keys = [key for key in needed if build.graph.stale_parts(key, study)]
+        if keys or not publication.warehouse_is_current(build):
+            keys += [publication.WAREHOUSE, publication.RUNS]
+        if until is None and (keys or publication.stale_reports(build)):
+            keys.append(publication.REPORT)
+        if keys:
+            _materialise(build, keys)
+        return dict(build.stage_seconds)
+
+
+def _targets(build: Build, until: Until | None) -> list[str]:
+    if until is None:
+        return [key for key in build.keys if publication.is_published(key)]
+    stops = list(_STOPS)
+    prefixes = tuple(p for stop in stops[: stops.index(until) + 1] for p in _STOPS[stop])
+    return [key for key in build.keys if key.startswith(prefixes)]
+
+
+def _materialise(build: Build, keys: list[str]) -> None:
+    with dg.DagsterInstance.from_config(str(dagster_home(build.workspace))) as instance:
+        try:
+            dg.materialize(
+                all_assets(build.dbt.manifest, build.dbt.source_format),
+                selection=dg.AssetSelection.assets(*map(asset_key, keys)),
+                resources={"build": dg.ResourceDefinition.hardcoded_resource(build)},
+                instance=instance,
+                run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+            )
+        except dg.Failure as failure:
+            raise UserError(failure.description) from None
+        except dg.DagsterExecutionInterruptedError:
+            raise KeyboardInterrupt from None

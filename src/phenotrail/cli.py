@@ -1,0 +1,176 @@
+"""The command line. Each command imports what it needs, so that the light ones start at once."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import duckdb
+import typer
+
+from phenotrail import __version__
+from phenotrail.errors import UserError
+from phenotrail.workspace import SETTINGS_FILE, Workspace
+
+DEMO_PEOPLE = 3000
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+Directory = Annotated[Path, typer.Argument(metavar="DIR", help="The workspace folder.")]
+Format = Literal["ukb", "events"]
+
+
+@app.callback(invoke_without_command=True)
+def phenotrail(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Disease-progression clusters from raw GP and hospital records."""
+    if version or context.invoked_subcommand is None:
+        print(f"phenotrail {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+@app.command()
+def demo(
+    directory: Directory = Path("demo"),
+    people: Annotated[
+        int | None, typer.Option(help="How many to simulate.", show_default=str(DEMO_PEOPLE))
+    ] = None,
+) -> None:
+    """Simulate an extract, run everything on it, and say where the report is."""
+    from phenotrail.simulator import simulated_people
+    from phenotrail.starting import start_workspace
+
+    extract, has_settings = directory / "extract", (directory / SETTINGS_FILE).exists()
+    if (earlier := simulated_people(extract)) is None:
+        if directory.exists() and any(directory.iterdir()):
+            raise UserError(f"{directory} is neither empty nor a demo. Name another folder.")
+        simulate(extract, DEMO_PEOPLE if people is None else people)
+    elif people not in (None, earlier):
+        raise UserError(f"{directory} is a demo of {earlier:,} people. Name another folder.")
+    if not has_settings:
+        start_workspace(directory, extract)
+    _run(Workspace.open(directory))
+
+
+@app.command()
+def simulate(
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder for the extract.")],
+    people: Annotated[int, typer.Option(help="How many to simulate.")] = DEMO_PEOPLE,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same files.")] = 0,
+    format: Annotated[Format, typer.Option(help="The layout to write.")] = "ukb",
+) -> None:
+    """Write a made-up extract with planted type 2 diabetes subtypes."""
+    from phenotrail import simulator, terminal
+
+    with terminal.stages() as show:
+        summary = simulator.simulate(
+            out, people, seed, format, lambda done, total: show("Simulating", done, total)
+        )
+    print(f"Wrote {summary.people:,} people in {sum(summary.rows.values()):,} rows to {out}.")
+    print(f"The planted truth is in {summary.truth}.")
+
+
+@app.command()
+def init(
+    directory: Directory,
+    source: Annotated[Path, typer.Option(help="The folder of the extract. It is only read.")],
+    format: Annotated[
+        Format | None, typer.Option(help="Left out, the file names decide.", case_sensitive=False)
+    ] = None,
+    disease: Annotated[
+        str, typer.Option(help="t2d, heart_failure, ckd, copd, or a code list file.")
+    ] = "t2d",
+) -> None:
+    """Make a workspace for an extract."""
+    from phenotrail.starting import start_workspace
+
+    started = start_workspace(directory, source, format, disease)
+    found = [header.path.name for headers in started.extract.values() for header in headers]
+    print(f"Format: {started.source_format}. Found: {', '.join(found)}.")
+    if absent := [table.name for table, headers in started.extract.items() if not headers]:
+        print(f"Optional and absent: {', '.join(absent)}.")
+    print(f"Wrote {started.workspace.settings_file}. Next: phenotrail run {directory}")
+
+
+@app.command()
+def run(
+    directory: Directory,
+    study: Annotated[str | None, typer.Option(help="Run only this study.")] = None,
+    until: Annotated[
+        Literal["events", "cohort", "embeddings", "clusters"] | None,
+        typer.Option(help="Stop early, and publish what is built."),
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting for this run only."),
+    ] = None,
+    refit: Annotated[bool, typer.Option("--refit", help="Train the models again.")] = False,
+) -> None:
+    """Do whatever is out of date, and publish the results."""
+    _run(Workspace.open(directory), study, until=until, overrides=overrides or [], refit=refit)
+
+
+@app.command()
+def sql(
+    directory: Directory,
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL. It cannot write.")],
+    csv: Annotated[bool, typer.Option("--csv", help="Print every row, as CSV.")] = False,
+) -> None:
+    """Answer a query from the published warehouse."""
+    from phenotrail.querying import print_answer
+
+    print_answer(Workspace.open(directory), query, as_csv=csv)
+
+
+@app.command()
+def ui(
+    directory: Directory,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
+) -> None:
+    """Serve the Dagster UI and daemon, to this machine only."""
+    from phenotrail.orchestration import instance
+    from phenotrail.settings_file import read_settings
+
+    workspace = Workspace.open(directory)
+    read_settings(workspace.settings_file)
+    instance.require_free(port)
+    print(f"Starting on http://{instance.LOOPBACK}:{port}. Stop it with Ctrl-C.", flush=True)
+    instance.serve(workspace, port)
+
+
+def _run(workspace: Workspace, study: str | None = None, **options: Any) -> None:
+    from phenotrail import terminal
+    from phenotrail.findings import findings
+
+    with terminal.stages() as show:
+        show("Checking what is out of date", 0, 1)
+        from phenotrail.orchestration import runner
+
+        worked = runner.run(workspace, show, study=study, **options)
+    if not worked:
+        print("Everything was up to date.")
+    print(*findings(workspace, study), sep="\n")
+
+
+def main() -> None:
+    try:
+        status = app(standalone_mode=False)
+    except typer.TyperException as error:
+        _fail(error.format_message(), 2)
+    except (UserError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        _fail(str(error))
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    else:
+        sys.exit(status)
+
+
+def _fail(message: str, status: int = 1) -> None:
+    print(f"Error: {' '.join(message.split())}", file=sys.stderr)
+    sys.exit(status)

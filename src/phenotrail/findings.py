@@ -1,0 +1,63 @@
+"""What a published warehouse says, in a few lines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import duckdb
+
+from phenotrail.workspace import Workspace
+
+
+def findings(workspace: Workspace, only_study: str | None = None) -> Iterator[str]:
+    with workspace.reader() as reader:
+        yield from _records(reader)
+        for (study,) in _rows(reader, "cohort.attrition", "select distinct study", "order by 1"):
+            if only_study in (None, study):
+                yield from _study(reader, study)
+                if workspace.report(study).is_file():
+                    yield f"  Report: {workspace.report(study)}"
+    yield f"Warehouse: {workspace.warehouse}"
+    if workspace.previous.is_dir():
+        yield f"Earlier results, now out of date: {workspace.previous}"
+
+
+def _records(reader: duckdb.DuckDBPyConnection) -> Iterator[str]:
+    [(people,)] = _rows(reader, "core.people", "select count(*)")
+    [(records,)] = _rows(reader, "core.records", "select count(*)")
+    rows = dict(_rows(reader, "core.data_quality", "select outcome, sum(n_rows)", "group by 1"))
+    yield (
+        f"{people:,} people and {records:,} dated records. Rows undated: "
+        f"{rows.get('undated', 0):,}, refused: {rows.get('refused', 0):,} (see core.data_quality)."
+    )
+
+
+def _study(reader: duckdb.DuckDBPyConnection, study: str) -> Iterator[str]:
+    def rows(table: str, columns: str, rest: str = "") -> list[tuple]:
+        return _rows(reader, table, f"select {columns}", f"where study = ? {rest}", study)
+
+    coded = rows("cohort.attrition", "people", "order by step_number")[0][0]
+    for cases, controls in rows(
+        "cohort.members", "count(*) filter (is_case), count(*) filter (not is_case)"
+    ):
+        yield f"{study}: {cases:,} cases of {coded:,} people with a code, and {controls:,} controls."
+    if means := dict(rows("results.metrics", "metric, avg(value)", "group by 1")):
+        names = {"recall": "recall", "precision": "precision", "auroc": "AUROC"}
+        scores = (f"{name} {means[key]:.2f}" for key, name in names.items() if means[key] is not None)
+        yield f"  Classifier, out of fold: {', '.join(scores)}."
+    if top := rows("results.top_markers", "description", "and marker_type = 'condition' order by rank"):
+        yield f"  Strongest markers: {'; '.join(name for (name,) in top[:3])}."
+    for verdict, reason in rows("results.verdict", "verdict, reason"):
+        yield f"  Verdict: {verdict}. {reason}"
+    if sizes := rows("results.cluster_demographics", "size", "order by cluster"):
+        yield f"  Cluster sizes: {', '.join(f'{size:,}' for (size,) in sizes)}."
+
+
+def _rows(
+    reader: duckdb.DuckDBPyConnection, table: str, select: str, rest: str = "", *parameters: str
+) -> list[tuple]:
+    """No rows if the table was not published, as after a run with --until."""
+    try:
+        return reader.execute(f"{select} from {table} {rest}", parameters).fetchall()
+    except duckdb.CatalogException:
+        return []
