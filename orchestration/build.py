@@ -118,7 +118,7 @@ class Build:
         start = time.perf_counter()
         yield
         self.disconnect()
-        self.stage_seconds[label] += time.perf_counter() - start
+        self.stage_seconds[label or "Reading the settings"] += time.perf_counter() - start
         self.on_progress(label, 1, 1)
 
     def _step_node(self, step: Step) -> Node:

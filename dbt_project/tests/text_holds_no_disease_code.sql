@@ -1,7 +1,4 @@
-{{ config(meta={
-    'description': 'No code that gives the disease away is in the text of a study.',
-    'dagster': {'ref': {'name': 'snapshot_terms'}}
-}) }}
+{{ config(meta={'dagster': {'ref': {'name': 'snapshot_terms'}}}) }}
 
 select terms.study
 from {{ ref('snapshot_terms') }} as terms

@@ -67,6 +67,7 @@ def simulate(
     from phenotrail import simulator, terminal
 
     with terminal.stages() as show:
+        show("Simulating", 0, 1)
         summary = simulator.simulate(
             out, people, seed, format, lambda done, total: show("Simulating", done, total)
         )

@@ -1,13 +1,13 @@
 with steps (step_number, step, excluded_for) as (
     values
-    (1, 'Has a code for the disease', null),
-    (2, 'Has GP and hospital records, where required', 'lacks GP or hospital records'),
-    (3, 'Has a birth date', 'no birth date'),
-    (4, 'Medication does not point to another type', 'medication points to another type'),
-    (5, 'Type is clear, or settled by medication', 'type unclear and no medication'),
-    (6, 'Has a dated code', 'no dated code'),
-    (7, 'Under observation on the index date', 'not under observation'),
-    (8, 'Observed for long enough before it: the cases', 'too little prior observation')
+        (1, 'Has a code for the disease', null),
+        (2, 'Has GP and hospital records, where required', 'lacks GP or hospital records'),
+        (3, 'Has a birth date', 'no birth date'),
+        (4, 'Medication does not point to another type', 'medication points to another type'),
+        (5, 'Type is clear, or settled by medication', 'type unclear and no medication'),
+        (6, 'Has a dated code', 'no dated code'),
+        (7, 'Under observation on the index date', 'not under observation'),
+        (8, 'Observed for long enough before it: the cases', 'too little prior observation')
 ),
 
 candidates as (

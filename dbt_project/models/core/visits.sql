@@ -21,9 +21,9 @@ chains as (
         gaps.person_key,
         gaps.event_date,
         rules.max_days,
-        max(
-            case when gaps.gap_days is null or gaps.gap_days >= rules.gap_days then gaps.event_date end
-        ) over (partition by gaps.person_key order by gaps.event_date) as chain_start
+        max(if(gaps.gap_days < rules.gap_days, null, gaps.event_date)) over (
+            partition by gaps.person_key order by gaps.event_date
+        ) as chain_start
     from gaps
     cross join rules
 ),

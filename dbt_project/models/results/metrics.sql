@@ -5,10 +5,7 @@ with scored as (
         members.is_case,
         predictions.probability > 0.5 as is_called,
         -- Tied probabilities share their mean rank.
-        rank() over by_probability + (
-            count(*) over (partition by predictions.study, predictions.fold, predictions.probability)
-            - 1
-        ) / 2 as mid_rank
+        (rank() over by_probability + count(*) over by_probability) / 2 as mid_rank
     from {{ source('fitted', 'predictions') }} as predictions
     inner join {{ source('cohort', 'sequences') }} as sequences
         on predictions.study = sequences.study and predictions.sequence_id = sequences.sequence_id

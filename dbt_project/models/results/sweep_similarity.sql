@@ -15,7 +15,10 @@ sizes as (
 
 shared as (
     select
-        swept.* exclude (person_id),
+        swept.study,
+        swept.n_neighbors,
+        swept.min_dist,
+        swept.cluster,
         other.n_neighbors as other_n_neighbors,
         other.min_dist as other_min_dist,
         other.cluster as other_cluster,
@@ -26,7 +29,10 @@ shared as (
 )
 
 select
-    sizes.* exclude (people),
+    sizes.study,
+    sizes.n_neighbors,
+    sizes.min_dist,
+    sizes.cluster,
     other.n_neighbors as other_n_neighbors,
     other.min_dist as other_min_dist,
     other.cluster as other_cluster,

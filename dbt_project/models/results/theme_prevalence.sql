@@ -18,7 +18,10 @@ themed as (
             and conditions.marker = top_markers.marker
     qualify
         conditions.theme is not null
-        or (top_markers.rank <= 8 and count(conditions.theme) over (partition by conditions.study) = 0)
+        or (
+            top_markers.rank <= 8
+            and count(conditions.theme) over (partition by conditions.study) = 0
+        )
 ),
 
 onsets as (

@@ -41,76 +41,89 @@ rounds as (
         null::integer as control_key
     union all
     (
-        with waiting as (
-            select
-                candidates.*,
-                row_number() over (
-                    order by candidates.study, candidates.stratum, candidates.index_date, candidates.draw
-                ) as place
+        with this_round as (
+            select max(round_number) + 1 as round_number from rounds
+        ),
+
+        waiting as (
+            select candidates.*
             from candidates
             anti join rounds
                 on candidates.study = rounds.study and candidates.person_key = rounds.case_key
             where candidates.has_disease_code
         ),
 
-        index_days as (
-            select
-                study,
-                stratum,
-                index_date,
-                min(place) as first_place,
-                max(place) as last_place
-            from waiting
-            group by all
-        ),
-
-        this_round as (
-            select max(round_number) + 1 as round_number from rounds
-        ),
-
         free_controls as (
-            select
-                controls.*,
-                {{ seeded_draw('this_round.round_number', 'controls.draw') }} as round_draw
+            select controls.*
             from controls
-            cross join this_round
             anti join rounds
                 on controls.study = rounds.study and controls.person_key = rounds.control_key
         ),
 
-        -- Cases are in date order, so those within a control's reach are a run of places.
+        -- Edges: 0 opens a control's reach, 1 is a case's index date, and 2 closes a reach.
+        timeline as (
+            select
+                study,
+                stratum,
+                person_key,
+                draw,
+                index_date as edge_date,
+                1 as edge
+            from waiting
+            union all by name
+            select
+                * exclude (eligible_from),
+                unnest([eligible_from, eligible_to]) as edge_date,
+                unnest([0, 2]) as edge
+            from free_controls
+        ),
+
+        -- With the cases numbered in date order, those within a reach are a run of numbers.
+        -- DuckDB's ASOF join would say this more directly, but is not reliable in a recursion.
+        numbered as (
+            select
+                *,
+                sum((edge = 1)::integer) over (order by study, stratum, edge_date, edge, draw)
+                    as cases_so_far
+            from timeline
+        ),
+
+        reaches as (
+            select
+                study,
+                person_key,
+                draw,
+                eligible_to,
+                max(cases_so_far) filter (where edge = 0) as cases_before,
+                max(cases_so_far) filter (where edge = 2) - cases_before as cases_within
+            from numbered
+            where edge != 1
+            group by study, person_key, draw, eligible_to
+        ),
+
         offers as (
             select
-                free_controls.person_key as control_key,
-                free_controls.draw,
-                earliest.first_place
-                + free_controls.round_draw % (latest.last_place - earliest.first_place + 1) as place
-            from free_controls
-            asof join index_days as earliest
-                on
-                    free_controls.study = earliest.study
-                    and free_controls.stratum = earliest.stratum
-                    and free_controls.eligible_from <= earliest.index_date
-            asof join index_days as latest
-                on
-                    free_controls.study = latest.study
-                    and free_controls.stratum = latest.stratum
-                    and free_controls.eligible_to >= latest.index_date
-            where earliest.first_place <= latest.last_place
+                reaches.person_key as control_key,
+                reaches.draw,
+                reaches.cases_before + 1
+                + {{ seeded_draw('this_round.round_number', 'reaches.draw') }}
+                % reaches.cases_within as case_number
+            from reaches
+            cross join this_round
+            where reaches.cases_within > 0
             -- A control with several spells of observation offers from the latest that it can.
             qualify row_number() over (
-                partition by free_controls.study, free_controls.person_key
-                order by free_controls.eligible_to desc
+                partition by reaches.study, reaches.person_key order by reaches.eligible_to desc
             ) = 1
         ),
 
         accepted as (
             select
-                waiting.study,
-                waiting.person_key as case_key,
+                numbered.study,
+                numbered.person_key as case_key,
                 arg_min(offers.control_key, offers.draw) as control_key
             from offers
-            inner join waiting on offers.place = waiting.place
+            inner join numbered on offers.case_number = numbered.cases_so_far and numbered.edge = 1
             group by all
         ),
 

@@ -21,10 +21,10 @@ visited as (
 )
 
 select
-    study,
-    person_key,
-    marker_id,
+    visited.study,
+    visited.person_key,
+    visited.marker_id,
     {{ visit_date_in_study('visited', 'visited.index_date') }} as visit_date,
-    min(event_date) as event_date
+    min(visited.event_date) as event_date
 from visited
 group by all

@@ -1,0 +1,72 @@
+unit_tests:
+  - name: a_hospital_stay_is_dated_at_its_admission
+    model: stg_ukb__records
+    given:
+      - {input: "source('raw', 'gp_clinical')", rows: []}
+      - {input: "source('raw', 'gp_scripts')", rows: []}
+      - input: source('raw', 'hesin')
+        format: csv
+        rows: |
+          eid,ins_index,dsource,spell_index,admidate,epistart
+          a,0,HES,0,2010-01-01,2010-01-02
+          a,1,HES,0,,2010-02-20
+          a,2,HES,1,,2011-05-05
+          b,1,HES,0,1995-03-03,1995-03-03
+      - input: source('raw', 'hesin_diag')
+        format: csv
+        rows: |
+          eid,ins_index,diag_icd9,diag_icd10
+          a,1,,I10
+          a,2,,E800
+          b,1,E800,
+    expect:
+      format: csv
+      rows: |
+        person_id,event_date,vocabulary,code
+        a,2010-01-01,icd10,I10
+        a,2011-05-05,icd10,E800
+        b,1995-03-03,icd9,E800
+
+  - name: registrations_end_at_the_providers_censor_date
+    model: stg_ukb__periods
+    given:
+      - input: source('raw', 'gp_registrations')
+        format: csv
+        rows: |
+          eid,data_provider,reg_date,deduct_date
+          stays,3,1990-01-01,
+          leaves,2,1900-01-01,2012-01-01
+      - {input: "source('raw', 'gp_clinical')", rows: [{eid: unregistered, data_provider: "2"}]}
+      - {input: "source('raw', 'hesin')", rows: [{eid: stays, dsource: SMR}]}
+      - input: source('settings', 'censor_dates')
+        rows: [{gp_scotland: 2017-04-19, gp_england_tpp: 2016-06-14, hospital_scotland: 2022-08-31}]
+    expect:
+      format: csv
+      rows: |
+        person_id,source,observed_from,observed_to
+        stays,gp,1990-01-01,2016-06-14
+        leaves,gp,,2012-01-01
+        unregistered,gp,,2017-04-19
+        stays,hospital,,2022-08-31
+
+  - name: a_range_maps_to_nothing_and_a_pair_to_both
+    model: stg_lookups__icd10_map
+    given:
+      - input: source('raw', 'read_v2_icd10')
+        rows:
+          - {read_code: C10.., icd10_code: E10-E14}
+          - {read_code: F420., icd10_code: E143D H360A}
+      - input: source('raw', 'read_ctv3_icd10')
+        format: csv
+        rows: |
+          read_code,icd10_code,mapping_status,refine_flag,element_num,block_num
+          X40J5,E119,G,C,0,0
+          X40J5,E109,A,C,0,0
+      - {input: "source('raw', 'icd9_icd10')", rows: []}
+    expect:
+      format: csv
+      rows: |
+        vocabulary,clean_code,icd10_code
+        read2,F420.,E143D
+        read2,F420.,H360A
+        ctv3,X40J5,E119
