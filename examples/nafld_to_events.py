@@ -36,7 +36,9 @@ def after_entry(days: pl.Expr) -> pl.Expr:
 
 def convert(source: Path, out: Path) -> None:
     last_seen = after_entry(pl.col("futime"))
-    people = pl.read_csv(source / "nafld1.csv.gz", columns=["id", "age", "male", "futime", "status"])
+    people = pl.read_csv(
+        source / "nafld1.csv.gz", columns=["id", "age", "male", "futime", "status"]
+    )
     events = pl.read_csv(source / "nafld3.csv.gz")
     out.mkdir(parents=True, exist_ok=True)
     people.select(

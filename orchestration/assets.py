@@ -11,6 +11,7 @@ from phenotrail.errors import UserError
 from phenotrail.orchestration import publication
 from phenotrail.orchestration.build import Build
 from phenotrail.orchestration.catalogue import TableSpec, read_catalogue
+from phenotrail.orchestration.ledger import REPORT, WAREHOUSE
 from phenotrail.orchestration.metadata import labelled, table_metadata
 from phenotrail.orchestration.step import Metadata, Step, Task
 from phenotrail.orchestration.steps import steps_for
@@ -165,15 +166,14 @@ def _warehouse_asset(keys: list[str], tables: dict[str, TableSpec]) -> dg.Assets
     description = "warehouse.duckdb and models/, with everything that is current, swapped in whole."
     specs = [
         _spec(publication.RUNS, keys, tables[publication.RUNS].description),
-        _spec(publication.WAREHOUSE, keys, description),
+        _spec(WAREHOUSE, keys, description),
     ]
 
     @dg.multi_asset(specs=specs, can_subset=True, required_resource_keys=_BUILD)
     def publish(context: dg.AssetExecutionContext) -> Results:
         build: Build = context.resources.build
         with plain_failures():
-            # A refit changes no stamp, but its results must still go out.
-            if build.stage_seconds or not publication.warehouse_is_current(build):
+            if not publication.warehouse_is_current(build):
                 with build.stage("Publishing"):
                     publication.publish(build, context.run.run_id)
         path = build.workspace.warehouse
@@ -185,7 +185,7 @@ def _warehouse_asset(keys: list[str], tables: dict[str, TableSpec]) -> dg.Assets
 
 
 @dg.multi_asset(
-    specs=[_spec(publication.REPORT, [publication.WAREHOUSE], "One HTML page for each study.")],
+    specs=[_spec(REPORT, [WAREHOUSE], "One HTML page for each study.")],
     required_resource_keys=_BUILD,
 )
 def report(context: dg.AssetExecutionContext) -> dg.MaterializeResult:

@@ -16,7 +16,7 @@ from phenotrail.extract.discovery import Extract, find_tables
 from phenotrail.orchestration.catalogue import TableSpec, read_catalogue
 from phenotrail.orchestration.dbt import Dbt
 from phenotrail.orchestration.graph import Graph, Node
-from phenotrail.orchestration.ledger import SHARED, Ledger, Part
+from phenotrail.orchestration.ledger import REPORT, SHARED, WAREHOUSE, Ledger, Part
 from phenotrail.orchestration.step import Step, Task
 from phenotrail.orchestration.steps import steps_for
 from phenotrail.settings import Settings
@@ -106,10 +106,10 @@ class Build:
             connection.execute(f"create or replace table {table} ({columns})")
 
     def forget_training(self) -> None:
-        """The encoder is shared, so refitting one study starts from its classifiers."""
-        first = "models.classifiers" if self.only_study else "models.encoder"
-        keys = self.graph.with_descendants(first) | self.graph.with_descendants("fitted.predictions")
-        self.ledger.forget(p for key in keys for p in self.graph.parts(key, self.only_study))
+        """Refitting one study leaves the encoder, which the others share."""
+        keys = self.graph.with_descendants("models.encoder") | {REPORT}
+        parts = [p for p in self.ledger.stamps if p[0] in keys and self.only_study in (None, p[1])]
+        self.ledger.forget([*parts, (WAREHOUSE, SHARED)])
 
     @contextmanager
     def stage(self, label: str) -> Iterator[None]:

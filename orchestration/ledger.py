@@ -14,6 +14,8 @@ Part = tuple[str, str]
 SHARED = ""
 """Stands for the study in the parts that all studies share."""
 
+WAREHOUSE, REPORT = "published.warehouse", "published.report"
+
 
 class Ledger:
     def __init__(self, connection: Callable[[], duckdb.DuckDBPyConnection]) -> None:
@@ -21,7 +23,8 @@ class Ledger:
         connection().execute("""
             create schema if not exists ledger;
             create table if not exists ledger.stamps (asset text, study text, stamp text);
-            create table if not exists ledger.digests (path text primary key, seen text, digest text)
+            create table if not exists ledger.digests
+                (path text primary key, seen text, digest text)
         """)
         rows = connection().execute("from ledger.stamps").fetchall()
         self.stamps: dict[Part, str] = {(asset, study): stamp for asset, study, stamp in rows}

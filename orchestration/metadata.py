@@ -33,7 +33,10 @@ def table_metadata(build: Build, key: str) -> Metadata:
     if key in _PREVIEWED:
         as_text = table.limit(_PREVIEW_ROWS).select("columns(*)::varchar").pl()
         metadata["preview"] = dg.MetadataValue.table(
-            [dg.TableRecord(row) for row in as_text.with_columns(pl.all().fill_null("")).to_dicts()],
+            [
+                dg.TableRecord(row)
+                for row in as_text.with_columns(pl.all().fill_null("")).to_dicts()
+            ],
             dg.TableSchema([dg.TableColumn(name) for name in table.columns]),
         )
     return metadata
@@ -42,6 +45,8 @@ def table_metadata(build: Build, key: str) -> Metadata:
 def labelled(metadata: Metadata, study: str) -> Metadata:
     """A step's own metadata, in types that Dagster stores, under its study's name."""
     return {
-        f"{study}: {name}" if study else name: value.item() if isinstance(value, np.generic) else value
+        f"{study}: {name}" if study else name: value.item()
+        if isinstance(value, np.generic)
+        else value
         for name, value in metadata.items()
     }

@@ -10,9 +10,9 @@ from phenotrail import publishing
 from phenotrail.errors import UserError
 from phenotrail.orchestration.build import Build, model_path
 from phenotrail.orchestration.graph import hash_of
-from phenotrail.orchestration.ledger import SHARED, Part
+from phenotrail.orchestration.ledger import REPORT, SHARED, WAREHOUSE, Part
 
-WAREHOUSE, RUNS, REPORT = "published.warehouse", "results.runs", "published.report"
+RUNS = "results.runs"
 _PUBLISHED = ("core.", "cohort.", "results.", "models.")
 _LIBRARIES = (
     *("phenotrail", "dagster", "dbt-core", "duckdb", "numba"),
@@ -102,7 +102,9 @@ def _table(build: Build, key: str, studies: list[str] | None = None) -> publishi
 def _record_run(build: Build, run_id: str) -> None:
     connection = build.connection()
     columns = ", ".join(f"{name} {kind}" for name, kind in build.tables[RUNS].column_types.items())
-    connection.execute(f"create schema if not exists results; create table if not exists {RUNS} ({columns})")
+    connection.execute(
+        f"create schema if not exists results; create table if not exists {RUNS} ({columns})"
+    )
     row = [
         run_id,
         datetime.now(UTC).replace(tzinfo=None, microsecond=0),

@@ -12,6 +12,7 @@ from phenotrail.orchestration import publication
 from phenotrail.orchestration.assets import all_assets, asset_key
 from phenotrail.orchestration.build import Build, OnStage
 from phenotrail.orchestration.instance import dagster_home
+from phenotrail.orchestration.ledger import REPORT, WAREHOUSE
 from phenotrail.workspace import Workspace
 
 Until = Literal["events", "cohort", "embeddings", "clusters"]
@@ -42,9 +43,9 @@ def run(
         needed = build.graph.with_ancestors(_targets(build, until))
         keys = [key for key in needed if build.graph.stale_parts(key, study)]
         if keys or not publication.warehouse_is_current(build):
-            keys += [publication.WAREHOUSE, publication.RUNS]
+            keys += [WAREHOUSE, publication.RUNS]
         if until is None and (keys or publication.stale_reports(build)):
-            keys.append(publication.REPORT)
+            keys.append(REPORT)
         if keys:
             _materialise(build, keys)
         return dict(build.stage_seconds)

@@ -63,7 +63,8 @@ def clusters(task: Task) -> Metadata:
     rows = task.read("""
         select person_id, fold, u1, u2, is_observed
         from results.trajectories
-        join (select distinct study, person_id, fold from results.embeddings) using (study, person_id)
+        join (select distinct study, person_id, fold from results.embeddings)
+            using (study, person_id)
         where study = $study
         qualify bool_or(is_observed) over (partition by person_id)
         order by person_id, years_from_index
@@ -98,13 +99,13 @@ def clusters(task: Task) -> Metadata:
     fold_ari = adjusted_rand_score(people["fold"].to_numpy(), best.labels)
     reason = (
         f"{len(people):,} cases form {k} clusters, "
-        f"{'as set by k' if study.k else 'the number at the elbow'}. The recipe paper always finds "
-        "clusters, and does not test whether they are real."
+        f"{'as set by k' if study.k else 'the number at the elbow'}. The paper's recipe always "
+        "finds clusters, and does not test whether they are real."
     )
     if fold_ari > MAX_FOLD_ARI:
         reason += (
-            f" These follow the cross-validation folds (ARI {fold_ari:.2f}), so do not take them "
-            "for subtypes."
+            f" In part they follow the cross-validation folds, which is an artefact: ARI "
+            f"{fold_ari:.2f}, where 0 is chance and 1 is complete agreement."
         )
     return _verdict(task, verdict="subtypes", k=k, reason=reason, fold_ari=fold_ari)
 

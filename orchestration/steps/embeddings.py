@@ -21,7 +21,8 @@ def cohort_shortage(task: Task) -> str | None:
             count(*) filter (not is_case and has_text) as usable_controls
         from (
             select is_case,
-                person_id in (select person_id from cohort.sequences where study = $study) as has_text
+                person_id in (select person_id from cohort.sequences where study = $study)
+                    as has_text
             from cohort.members where study = $study
         )
     """).row(0)

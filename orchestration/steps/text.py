@@ -73,9 +73,7 @@ def sequences(task: Task) -> Metadata:
             years_from_index=(days.first() + days.last()) / 2 / 365.25,
             text=pl.col("text").str.join(" "),
         )
-        .with_columns(
-            n_tokens=split.tokens.lengths, token_ids=pl.Series(split.tokens.to_arrow())
-        )
+        .with_columns(n_tokens=split.tokens.lengths, token_ids=pl.Series(split.tokens.to_arrow()))
     )
     task.write("cohort.sequences", rows)
     return {"people": rows["person_id"].n_unique(), "mean tokens": split.tokens.lengths.mean()}

@@ -40,12 +40,16 @@ def _study(reader: duckdb.DuckDBPyConnection, study: str) -> Iterator[str]:
     for cases, controls in rows(
         "cohort.members", "count(*) filter (is_case), count(*) filter (not is_case)"
     ):
-        yield f"{study}: {cases:,} cases of {coded:,} people with a code, and {controls:,} controls."
+        yield f"{study}: {cases:,} cases of {coded:,} people with a code; {controls:,} controls."
     if means := dict(rows("results.metrics", "metric, avg(value)", "group by 1")):
         names = {"recall": "recall", "precision": "precision", "auroc": "AUROC"}
-        scores = (f"{name} {means[key]:.2f}" for key, name in names.items() if means[key] is not None)
+        scores = (
+            f"{name} {means[key]:.2f}" for key, name in names.items() if means[key] is not None
+        )
         yield f"  Classifier, out of fold: {', '.join(scores)}."
-    if top := rows("results.top_markers", "description", "and marker_type = 'condition' order by rank"):
+    if top := rows(
+        "results.top_markers", "description", "and marker_type = 'condition' order by rank"
+    ):
         yield f"  Strongest markers: {'; '.join(name for (name,) in top[:3])}."
     for verdict, reason in rows("results.verdict", "verdict, reason"):
         yield f"  Verdict: {verdict}. {reason}"

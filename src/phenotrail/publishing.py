@@ -104,4 +104,6 @@ def _describe(connection: duckdb.DuckDBPyConnection, table: Table) -> None:
     kind = "view" if table.as_view else "table"
     connection.execute(f"comment on {kind} {table.name} is {literal(table.description)}")
     for column, text in table.column_descriptions.items():
-        connection.execute(f"comment on column {table.name}.{identifier(column)} is {literal(text)}")
+        connection.execute(
+            f"comment on column {table.name}.{identifier(column)} is {literal(text)}"
+        )

@@ -45,5 +45,7 @@ def _cell(column: str, kind: str) -> str:
     """SQL for a cell's text. An apostrophe keeps a spreadsheet from running text as a formula."""
     if kind != "VARCHAR":
         return f"{column}::varchar"
-    is_formula = rf"regexp_matches({column}, '^\s*[=+@-].') and try_cast({column} as double) is null"
+    is_formula = (
+        rf"regexp_matches({column}, '^\s*[=+@-].') and try_cast({column} as double) is null"
+    )
     return f"if({is_formula}, '''' || {column}, {column})"

@@ -18,7 +18,11 @@ def stages() -> Iterator[Callable[[str, float, float], None]]:
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn())
     bars = Progress(
-        *columns, TimeElapsedColumn(), console=console, transient=True, disable=not console.is_terminal
+        *columns,
+        TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
     )
     bar = bars.add_task("", visible=False)
     current, started, logged = "", 0.0, 0.0

@@ -17,6 +17,8 @@ record_counts as (
         code_counts.file,
         case
             when code_counts.set_aside_for is not null then code_counts.set_aside_for
+            when regexp_matches(codes.code, '^\d[.,]\d+E\+\d+$')
+                then 'code damaged by a spreadsheet'
             when codes.kind in ('diagnosis', 'drug') and not codes.is_mapped
                 then 'no ICD-10 or ATC code'
             when codes.description is null then 'no description'
@@ -79,7 +81,9 @@ select
     counts.file,
     case
         when counts.reason = 'kept' then 'kept'
-        when counts.reason in ('no ICD-10 or ATC code', 'no description') then 'unmapped'
+        when counts.reason in (
+            'no ICD-10 or ATC code', 'no description', 'code damaged by a spreadsheet'
+        ) then 'unmapped'
         when counts.reason in ('no date', 'placeholder date', 'dated before birth') then 'undated'
         else 'refused'
     end as outcome,

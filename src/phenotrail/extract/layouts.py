@@ -50,9 +50,7 @@ def _ukb_field(
     return Column(name, kind, required, header, f"{field}-0.0")
 
 
-def _ukb_table(
-    name: str, *columns: Column, required: bool = False, stem: str | None = ""
-) -> Table:
+def _ukb_table(name: str, *columns: Column, required: bool = False, stem: str | None = "") -> Table:
     eid = Column("eid", header=r"(f\.|participant\.)?eid")
     encoding = "latin-1" if name.startswith("gp_") else "utf-8"
     return Table(name, (eid, *columns), required, stem, encoding, "day-first")

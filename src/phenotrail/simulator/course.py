@@ -12,7 +12,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Events:
-    """Things that happen to a person on a day. `item` is a row of the catalogue's terms or drugs."""
+    """What happens to a person on a day. `item` is a row of the catalogue's terms or drugs."""
 
     person: np.ndarray
     day: np.ndarray

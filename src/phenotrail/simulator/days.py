@@ -1,4 +1,4 @@
-"""Dates as whole days since 1970, which is how the simulator carries them until they are written."""
+"""Dates as whole days since 1970, as the simulator carries them until they are written."""
 
 from datetime import date
 from functools import cache

@@ -39,7 +39,7 @@ def draw_hospital_records(
 def draw_causes_of_death(
     rng: np.random.Generator, catalogue: Catalogue, people: People, course: Course
 ) -> pl.DataFrame:
-    """person, level, code: a fatal condition, likelier one the person had, and at times diabetes."""
+    """person, level, code: a fatal condition, likelier one they had, and at times diabetes."""
     dead = np.flatnonzero(course.death != NEVER)
     had = _first_episodes(catalogue, course)[dead] <= course.death[dead, None]
     weight = catalogue.condition("fatal") * catalogue.suits(people.is_male[dead]) * (1 + 12 * had)

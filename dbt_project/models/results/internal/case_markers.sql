@@ -5,10 +5,11 @@ with records as (
         records.person_key,
         records.event_date,
         markers.marker_id
-    from {{ ref('records') }} as records
+    from {{ ref('screened_records') }} as records
     inner join {{ ref('members') }} as members on records.person_key = members.person_key
     inner join {{ ref('code_markers') }} as markers on records.code_id = markers.code_id
-    where members.is_case
+    -- A code that a placeholder dates to birth says nothing of when it applied.
+    where members.is_case and records.set_aside_for is null and not records.is_estimated
 ),
 
 visited as (

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: demo test lint wheel setup
+
+demo: $(INSTALLED)
+	$(BIN)/phenotrail demo demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+# The package is spread over several folders, so mypy reads it as the wheel lays it out.
+lint: wheel
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/sqlfluff lint dbt_project
+	$(BIN)/python -m zipfile -e dist/*.whl build/unpacked
+	MYPYPATH=build/unpacked $(BIN)/mypy -p phenotrail
+
+wheel: $(INSTALLED)
+	rm -rf build dist
+	$(BIN)/python -m build --quiet
+
+setup: $(INSTALLED)
+
+# torch goes first, so that a build of it that is already at hand is the one that is used.
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt torch==2.13.0
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

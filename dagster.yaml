@@ -1,0 +1,5 @@
+# Without these, the UI loads a remote script and asks for an email address.
+telemetry:
+  enabled: false
+nux:
+  enabled: false

@@ -1,0 +1,87 @@
+import contextlib
+import io
+import json
+import shutil
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+from phenotrail.cli import main
+from phenotrail.workspace import Workspace
+
+ROOT = Path(__file__).parent.parent
+
+SMALL_SETTINGS = """
+source = {{path = "{source}", format = "ukb"}}
+encoder = {{hidden_size = 32, layers = 1, heads = 2}}
+pretraining = {{epochs = 2}}
+
+[studies.t2d]
+disease = "t2d"
+classifier = {{epochs = 6, learning_rate = 3e-3}}
+max_k = 5
+cluster_seeds = 3
+sweep_n_neighbors = [15, 30]
+sweep_min_dist = [0.1]
+sweep_people = 60
+"""
+
+
+@dataclass
+class Exit:
+    status: int
+    out: str
+    err: str
+
+    def succeeded(self):
+        assert self.status == 0, self.err
+        return self.out
+
+    def error(self):
+        """The one line of a failed command."""
+        assert self.status != 0
+        [line] = [line for line in self.err.splitlines() if line.startswith("Error: ")]
+        assert self.err.endswith(f"{line}\n")
+        return line
+
+
+def cli(*arguments):
+    out, err, status = io.StringIO(), io.StringIO(), 0
+    with (
+        mock.patch("sys.argv", ["phenotrail", *map(str, arguments)]),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+    ):
+        try:
+            main()
+        except SystemExit as stop:
+            status = stop.code or 0
+    return Exit(status, out.getvalue(), err.getvalue())
+
+
+def write_files(folder, files):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (folder / name).write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+    return folder
+
+
+def workspace_of(folder, files, *options):
+    """A new workspace on an extract of the given files."""
+    source = write_files(folder / "extract", files)
+    cli("init", folder / "workspace", "--source", source, *options).succeeded()
+    return Workspace.open(folder / "workspace")
+
+
+def copy_of(workspace, folder):
+    return Workspace.open(shutil.copytree(workspace.root, folder / "copy"))
+
+
+def rows(workspace, query):
+    return workspace.sql(query).rows()
+
+
+def last_stages(workspace):
+    query = "select stage_seconds from results.runs order by rowid desc limit 1"
+    return set(json.loads(workspace.sql(query).item()))

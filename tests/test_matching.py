@@ -1,0 +1,79 @@
+"""The matching SQL, as dbt compiled it, on random populations."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from phenotrail import database
+
+START = date(2000, 1, 1)
+
+
+def population(seed, size):
+    rng = np.random.default_rng(seed)
+    return pl.DataFrame(
+        {
+            "study": "s",
+            "person_key": np.arange(size, dtype=np.int32),
+            "person_id": [f"p{i}" for i in range(size)],
+            "sex": rng.choice(["female", "male"], size),
+            "birth_date": [date(year, 1, 1) for year in rng.integers(1950, 1952, size)],
+            "has_disease_code": rng.random(size) < rng.uniform(0.2, 0.7),
+            "excluded_for": pl.Series([None] * size, dtype=pl.String),
+            # Few distinct days, so that index dates often fall on the very edge of a reach.
+            **{
+                name: [START + timedelta(days=365 * int(n)) for n in rng.integers(*span, size)]
+                for name, span in [
+                    ("index_date", (0, 10)),
+                    ("covered_from", (-3, 5)),
+                    ("covered_to", (5, 12)),
+                ]
+            },
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def match(finished):
+    [compiled] = (finished.private / "build/target/compiled").rglob("matches.sql")
+
+    def run(people, seed):
+        with database.connect() as connection:
+            connection.register("given", people.to_arrow())
+            connection.execute("attach ':memory:' as warehouse; use warehouse")
+            for table in ("cohort.eligibility", "core.people", "internal.coverage"):
+                connection.execute(f"create schema {table.split('.')[0]}")
+                connection.execute(f"create table {table} as from given")
+            connection.execute(f"""
+                create schema settings; create table settings.cohort_rules as
+                select 's' as study, {seed} as seed, 1.0 as prior_observation_years
+            """)
+            return sorted(row[1:] for row in connection.sql(compiled.read_text()).fetchall())
+
+    return run
+
+
+def suits(case, control):
+    return (
+        case["has_disease_code"] > control["has_disease_code"]
+        and (case["sex"], case["birth_date"]) == (control["sex"], control["birth_date"])
+        and control["covered_from"] + timedelta(365) <= case["index_date"] <= control["covered_to"]
+    )
+
+
+@pytest.mark.parametrize(("seed", "size"), list(enumerate([2, 3, 5, 10, 30, 30, 100, 300, 1000])))
+def test_pairs_suit_each_other_and_none_is_left_to_make(match, seed, size):
+    people = population(seed, size)
+    pairs, person = match(people, seed), people.to_dicts()
+    matched = [key for pair in pairs for key in pair]
+    assert len(matched) == len(set(matched))
+    assert all(suits(person[case], person[control]) for case, control in pairs)
+    left = [person[key] for key in set(range(size)) - set(matched)]
+    assert not any(suits(case, control) for case in left for control in left)
+
+
+def test_the_seed_decides_and_the_order_of_rows_does_not(match):
+    people = population(0, 200)
+    assert match(people, 1) == match(people.reverse(), 1) != match(people, 2)
