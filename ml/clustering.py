@@ -32,6 +32,8 @@ def partition(paths: np.ndarray, k: int, seeds: int, seed: int, metric: Metric) 
         delayed(DTWKMeans(k, metric=metric, random_state=int(start)).fit)(paths) for start in starts
     )
     inertias = np.array([fit.inertia_ for fit in fits])
+    if metric == "softdtw":  # tslearn squares soft-DTW, which is already a sum of squares
+        inertias = np.sqrt(inertias)
     best = fits[int(inertias.argmin())]
     number_of = np.argsort(np.argsort(-np.bincount(best.labels_, minlength=k), kind="stable"))
     return Partition(number_of[best.labels_], _margin(best.transform(paths)), inertias)

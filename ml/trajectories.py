@@ -21,8 +21,8 @@ def interpolate(
     """
     people, owner = np.unique(person, return_inverse=True)
     moments, moment_of = np.unique(np.column_stack([owner, years]), axis=0, return_inverse=True)
-    places = np.column_stack([np.bincount(moment_of, axis) for axis in coordinates.T])
-    places = places / np.bincount(moment_of)[:, None]
+    sums = np.column_stack([np.bincount(moment_of, axis) for axis in coordinates.T])
+    places = sums / np.bincount(moment_of)[:, None]
     bounds = np.searchsorted(moments[:, 0], np.arange(len(people) + 1))
 
     kept = np.flatnonzero(np.diff(bounds) >= min_snapshots)

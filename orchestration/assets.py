@@ -150,7 +150,7 @@ def _run_dbt(build: Build, models: set[str], tests: set[str]) -> dict[str, Any]:
     if not names:
         return {}
     schemas = [s for s in ("core", "cohort", "results") if any(k.startswith(s) for k in models)]
-    label, started = f"SQL: {', '.join(schemas) or 'supporting models'}", []
+    label, started = f"SQL: {', '.join(schemas) or 'supporting models'}", list[str]()
 
     def on_start(name: str) -> None:
         build.on_progress(label, len(started), len(names))
@@ -177,7 +177,7 @@ def _warehouse_asset(keys: list[str], tables: dict[str, TableSpec]) -> dg.Assets
                 with build.stage("Publishing"):
                     publication.publish(build, context.run.run_id)
         path = build.workspace.warehouse
-        metadata = {"path": dg.MetadataValue.path(path), "megabytes": path.stat().st_size / 1e6}
+        metadata = Metadata(path=dg.MetadataValue.path(path), megabytes=path.stat().st_size / 1e6)
         for key in context.selected_asset_keys:
             yield dg.MaterializeResult(asset_key=key, metadata=metadata)
 

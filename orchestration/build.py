@@ -35,7 +35,9 @@ class Build:
     def __init__(
         self, workspace: Workspace, settings: Settings, only_study: str | None, on_progress: OnStage
     ) -> None:
-        self.workspace, self.settings, self.only_study = workspace, settings, only_study
+        self.workspace: Workspace = workspace
+        self.settings: Settings = settings
+        self.only_study = only_study
         self.on_progress = on_progress
         self.stage_seconds: dict[str, float] = defaultdict(float)
         self._connection: duckdb.DuckDBPyConnection | None = None

@@ -45,12 +45,11 @@ def publish(build: Build, run_id: str) -> None:
     if any(part not in now for part in before if part[0].startswith(f"{WAREHOUSE} results.")):
         publishing.keep_previous(build.workspace)
     build.ledger.forget([(WAREHOUSE, SHARED)])
-    for (key, study), stamp in list(build.ledger.stamps.items()):
-        if key == REPORT and stamp != _report_stamp(build, study):
-            build.ledger.forget([(key, study)])
-            build.workspace.report(study).unlink(missing_ok=True)
     build.disconnect()
     publishing.publish(build.workspace, build.dbt.database, [*tables, _table(build, RUNS)], models)
+    for (key, study), stamp in list(build.ledger.stamps.items()):
+        if key == REPORT and stamp != _report_stamp(build, study):
+            build.workspace.report(study).unlink(missing_ok=True)
     build.ledger.forget(before)
     build.ledger.record(now | {(WAREHOUSE, SHARED): _warehouse_stamp(build)})
 
@@ -114,6 +113,5 @@ def _record_run(build: Build, run_id: str) -> None:
         json.dumps(build.fingerprints),
         json.dumps({stage: round(seconds, 2) for stage, seconds in build.stage_seconds.items()}),
     ]
-    studies = [study for _, study in build.graph.parts("results.verdict", build.only_study)]
-    for study in studies or [None]:
+    for _, study in build.graph.parts("results.verdict", build.only_study) or [(RUNS, SHARED)]:
         connection.execute(f"insert into {RUNS} values (?, ?, ?, ?, ?, ?, ?, ?)", [study, *row])

@@ -56,7 +56,8 @@ def test_files_as_people_save_them_read_alike(tmp_path, content):
 
 def test_gzip_and_parquet(tmp_path):
     assert load(tmp_path / "events.csv.gz", gzip.compress(CLEAN.encode()))[0] == EXPECTED
-    frame = pl.read_csv(CLEAN.encode(), infer_schema=False).cast({"date": pl.Date})
+    frame = pl.read_csv(CLEAN.encode(), infer_schema=False)
+    frame = frame.with_columns(pl.col("date").str.to_date())
     frame.write_parquet(tmp_path / "events[1].parquet")
     assert load(tmp_path / "events[1].parquet", None)[0] == EXPECTED
 

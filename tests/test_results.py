@@ -3,19 +3,22 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import duckdb
 import numpy as np
 import polars as pl
 import pytest
 import torch
-from helpers import ROOT, cli, copy_of, rows
+from helpers import ROOT, cli, rows
 from safetensors.torch import load_file
 from scipy.stats import pointbiserialr
 from sklearn import metrics
 from transformers import AutoModel, AutoTokenizer
 
-from phenotrail.orchestration.dbt import Dbt
+from phenotrail.orchestration.dbt import PROJECT
 
 PUBLIC_COLUMNS = {
     "core.people": "person_id, sex, birth_date, death_date, ethnicity, entry_date",
@@ -62,10 +65,14 @@ def test_every_published_column_is_described_and_every_table_documented(finished
 
 
 def test_dbts_unit_tests(finished, tmp_path):
-    dbt = Dbt(copy_of(finished, tmp_path).private / "build", "ukb")
-    outcomes = dbt.build(["test_type:unit"], lambda name: None)
-    assert len(outcomes) == len(dbt.manifest["unit_tests"]) > 0
-    assert [name for name, outcome in outcomes.items() if outcome.failing_rows] == []
+    database = shutil.copy(finished.private / "build/warehouse.duckdb", tmp_path)
+    project = ["--project-dir", PROJECT, "--profiles-dir", PROJECT]
+    scratch = ["--target-path", tmp_path, "--log-path", tmp_path]
+    selection = ["--select", "test_type:unit", "--vars", json.dumps({"database": database})]
+    command = [Path(sys.executable).with_name("dbt"), "test", *project, *scratch, *selection]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+    assert re.search(r"PASS=[1-9]", done.stdout)
 
 
 def test_cases_are_the_people_with_planted_diabetes(finished, simulated):

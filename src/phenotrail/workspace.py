@@ -98,7 +98,8 @@ class Workspace:
 
     def sql(self, query: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> pl.DataFrame:
         """Answer a query from the published warehouse. `parameters` fill `?` or `$name`."""
-        import polars as pl
-
         with self.reader() as reader:
-            return pl.DataFrame(reader.execute(query, parameters).to_arrow_table())
+            answer = reader.sql(query, params=parameters or None)
+            if answer is None:
+                raise UserError("That statement returns no table.")
+            return answer.pl()

@@ -26,7 +26,8 @@ def date_sql(text: str, order: DateOrder | None, *, accept_year: bool = False) -
         _parsed(_without_time(text), ordered + _UNAMBIGUOUS),
     ]
     if accept_year:
-        attempts.append(f"case when {text} ~ '\\d{{4}}' then make_date({text}::int, 7, 1) end")
+        is_year = f"regexp_full_match({text}, '[0-9]{{4}}')"
+        attempts.append(f"case when {is_year} then make_date({text}::int, 7, 1) end")
     return f"coalesce({', '.join(attempts)})"
 
 
@@ -67,4 +68,5 @@ def _without_time(text: str) -> str:
 
 def _parsed(text: str, formats: list[str]) -> str:
     # %Y also accepts two digits, which would silently put a record in the first century.
-    return f"case when {text} ~ '.*\\d{{4}}.*' then try_strptime({text}, {formats})::date end"
+    has_year = f"regexp_matches({text}, '[0-9]{{4}}')"
+    return f"case when {has_year} then try_strptime({text}, {formats})::date end"

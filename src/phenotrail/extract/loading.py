@@ -151,7 +151,7 @@ def _malformed_rows(
     [(rows, first_line, wrong_encoding)] = connection.execute(r"""
         select count(distinct line), min(line), bool_or(error_type = 'INVALID ENCODING')
         from reject_errors
-        where not csv_line ~ '[\s,;|]*'
+        where not regexp_full_match(csv_line, '[\s,;|]*')
     """).fetchall()
     connection.execute("drop table reject_errors")
     if wrong_encoding:

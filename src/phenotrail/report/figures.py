@@ -7,6 +7,7 @@ import io
 import math
 import textwrap
 import warnings
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -21,7 +22,7 @@ _COLOURS = (
     *("#56b4e9", "#332288", "#882255", "#999933", "#000000"),
 )
 _GREY = "#8a9199"
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
