@@ -114,4 +114,6 @@ def _record_run(build: Build, run_id: str) -> None:
         json.dumps({stage: round(seconds, 2) for stage, seconds in build.stage_seconds.items()}),
     ]
     for _, study in build.graph.parts("results.verdict", build.only_study) or [(RUNS, SHARED)]:
-        connection.execute(f"insert into {RUNS} values (?, ?, ?, ?, ?, ?, ?, ?)", [study, *row])
+        connection.execute(
+            f"insert into {RUNS} values (?, ?, ?, ?, ?, ?, ?, ?)", [study or None, *row]
+        )
