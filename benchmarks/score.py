@@ -40,9 +40,8 @@ def score(directory: str) -> None:
     print(f"{len(people):,} cases in {people['cluster'].n_unique()} clusters")
     for labels in ("subtype", "fold", "provider"):
         if labels in people.columns:
-            print(
-                f"{'ARI with ' + labels:<40}{adjusted_rand_score(people[labels], people['cluster']):8.3f}"
-            )
+            ari = adjusted_rand_score(people[labels], people["cluster"])
+            print(f"{'ARI with ' + labels:<40}{ari:8.3f}")
 
 
 if __name__ == "__main__":
