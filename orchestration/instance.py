@@ -38,7 +38,7 @@ def serve(workspace: Workspace, port: int) -> NoReturn:
     os.execv(
         sys.executable,
         [
-            *(sys.executable, "-m", "dagster", "dev"),
+            *(sys.executable, "-W", "ignore", "-m", "dagster", "dev"),
             *("--module-name", "phenotrail.orchestration.definitions"),
             *("--host", LOOPBACK, "--port", str(port), "--log-level", "warning"),
         ],

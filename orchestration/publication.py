@@ -13,6 +13,7 @@ from phenotrail.orchestration.graph import hash_of
 from phenotrail.orchestration.ledger import REPORT, SHARED, WAREHOUSE, Part
 
 RUNS = "results.runs"
+_UNPUBLISHED_RUN = ("unpublished run", SHARED)
 _PUBLISHED = ("core.", "cohort.", "results.", "models.")
 _LIBRARIES = (
     *("phenotrail", "dagster", "dbt-core", "duckdb", "numba"),
@@ -50,7 +51,7 @@ def publish(build: Build, run_id: str) -> None:
     for (key, study), stamp in list(build.ledger.stamps.items()):
         if key == REPORT and stamp != _report_stamp(build, study):
             build.workspace.report(study).unlink(missing_ok=True)
-    build.ledger.forget(before)
+    build.ledger.forget([*before, _UNPUBLISHED_RUN])
     build.ledger.record(now | {(WAREHOUSE, SHARED): _warehouse_stamp(build)})
 
 
@@ -104,6 +105,9 @@ def _record_run(build: Build, run_id: str) -> None:
     connection.execute(
         f"create schema if not exists results; create table if not exists {RUNS} ({columns})"
     )
+    if failed_run := build.ledger.stamps.get(_UNPUBLISHED_RUN):
+        connection.execute(f"delete from {RUNS} where run_id = ?", [failed_run])
+    build.ledger.record({_UNPUBLISHED_RUN: run_id})
     row = [
         run_id,
         datetime.now(UTC).replace(tzinfo=None, microsecond=0),

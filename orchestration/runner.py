@@ -27,6 +27,11 @@ _STOPS: dict[Until, tuple[str, ...]] = {
     ),
     "clusters": ("results.cluster", "results.elbow", "results.verdict", "results.theme_prevalence"),
 }
+# Capturing a run's output would take the terminal away from the progress bars.
+_NO_CAPTURE = {
+    "module": "dagster._core.storage.noop_compute_log_manager",
+    "class": "NoOpComputeLogManager",
+}
 
 
 def run(
@@ -60,7 +65,9 @@ def _targets(build: Build, until: Until | None) -> list[str]:
 
 
 def _materialise(build: Build, keys: list[str]) -> None:
-    with dg.DagsterInstance.from_config(str(dagster_home(build.workspace))) as instance:
+    with dg.DagsterInstance.local_temp(
+        str(dagster_home(build.workspace)), overrides={"compute_logs": _NO_CAPTURE}
+    ) as instance:
         try:
             dg.materialize(
                 all_assets(build.dbt.manifest, build.dbt.source_format),

@@ -107,6 +107,7 @@ def test_stray_quotes_latin_1_and_long_codes_in_prescriptions(tmp_path):
         ("events.csv", HEADER, "no rows"),
         ("events.csv", CLEAN + "SECRET,2020-0", "cut short"),
         ("events.csv.gz", gzip.compress((CLEAN * 50).encode())[:-30], "cut short"),
+        ("events.csv", CLEAN.replace("\n", "\r\n", 1), "line ends"),
         ("events.parquet", "PAR1SECRET", "cut short"),
         ("events.csv", CLEAN.replace("code", "kode"), "lacks a required column: code"),
         ("events.csv", HEADER + "SECRET,SECRET,gp,icd10,I10\n" * 9, "'date' does not hold dates"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -158,6 +159,8 @@ def _run(workspace: Workspace, study: str | None = None, **options: Any) -> None
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # descriptions may be in any script
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = app(standalone_mode=False)
     except typer.TyperException as error:

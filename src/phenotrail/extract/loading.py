@@ -17,6 +17,12 @@ from phenotrail.settings import DateOrder
 MAX_UNREADABLE_SHARE = 0.05
 ALWAYS_TOLERATED_ROWS = 5
 
+_CAUSES = {
+    "No space left": "the disk is full",
+    "reached an invalid state": "it mixes Windows and Unix line ends, or has an unclosed quote",
+}
+_OTHER_CAUSES = "it is cut short or damaged, or not in the encoding that source.encoding names"
+
 
 @dataclass(frozen=True)
 class FileCounts:
@@ -45,12 +51,10 @@ def load_table(
     for header in headers:
         try:
             counts.append(_load_file(connection, table, header, encoding, date_order))
-        except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException):
+        except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as e:
             # DuckDB's own message quotes the row.
-            raise UserError(
-                f"{header.path.name} could not be loaded: it is cut short or damaged, is not "
-                "in the encoding that source.encoding names, or the disk is full."
-            ) from None
+            cause = next((c for sign, c in _CAUSES.items() if sign in str(e)), _OTHER_CAUSES)
+            raise UserError(f"{header.path.name} could not be loaded: {cause}.") from None
     return counts
 
 
