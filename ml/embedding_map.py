@@ -8,6 +8,8 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 MIN_POINTS = 5
+# UMAP's own choice at the paper's size. Below 10,000 points it would take 500.
+EPOCHS = 200
 
 
 class Neighbourhood:
@@ -34,6 +36,7 @@ class Neighbourhood:
         reducer = umap.UMAP(
             n_neighbors=k,
             min_dist=min_dist,
+            n_epochs=EPOCHS,
             random_state=seed,
             n_jobs=1,
             compatibility_layout=True,  # the algorithm that the paper used
