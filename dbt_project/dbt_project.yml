@@ -16,6 +16,16 @@ models:
         +enabled: "{{ (var('source_format', 'ukb') == 'ukb') | as_bool }}"
       events:
         +enabled: "{{ (var('source_format', 'ukb') == 'events') | as_bool }}"
+      omop:
+        +enabled: "{{ (var('source_format', 'ukb') == 'omop') | as_bool }}"
+      meds:
+        +enabled: "{{ (var('source_format', 'ukb') == 'meds') | as_bool }}"
+      mimic:
+        +enabled: "{{ (var('source_format', 'ukb') == 'mimic') | as_bool }}"
+      synthea:
+        +enabled: "{{ (var('source_format', 'ukb') == 'synthea') | as_bool }}"
+      cprd:
+        +enabled: "{{ (var('source_format', 'ukb') == 'cprd') | as_bool }}"
     core:
       +schema: core
       internal:

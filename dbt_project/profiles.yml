@@ -8,3 +8,6 @@ phenotrail:
       threads: 1
       config_options:
         autoinstall_known_extensions: false
+        memory_limit: "{{ var('memory_limit', '2GB') }}"
+        threads: "{{ var('threads', 1) }}"
+        preserve_insertion_order: "{{ var('preserve_insertion_order', 'true') }}"

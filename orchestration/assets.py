@@ -16,7 +16,7 @@ from phenotrail.orchestration.metadata import labelled, table_metadata
 from phenotrail.orchestration.step import Metadata, Step, Task
 from phenotrail.orchestration.steps import steps_for
 from phenotrail.orchestration.steps.clusters import MAX_FOLD_ARI
-from phenotrail.settings import SourceFormat
+from phenotrail.source_formats import SourceFormat
 
 Results = Iterator[dg.MaterializeResult | dg.AssetCheckResult]
 _BUILD = {"build"}

@@ -12,7 +12,7 @@ from pathlib import Path
 import duckdb
 
 from phenotrail import __version__, database
-from phenotrail.extract.discovery import Extract, find_tables
+from phenotrail.extract.discovery import Extract, find_extract
 from phenotrail.orchestration.catalogue import TableSpec, read_catalogue
 from phenotrail.orchestration.dbt import Dbt
 from phenotrail.orchestration.graph import Graph, Node
@@ -28,7 +28,8 @@ OnStage = Callable[[str, float, float], None]
 
 
 def dbt_for(workspace: Workspace, settings: Settings) -> Dbt:
-    return Dbt(workspace.private / "build", settings.source.format)
+    options = database.building_options(settings.memory_gb)
+    return Dbt(workspace.private / "build", settings.source.format, options)
 
 
 class Build:
@@ -73,6 +74,8 @@ class Build:
     def connection(self) -> duckdb.DuckDBPyConnection:
         if self._connection is None:
             self._connection = database.connect(self.dbt.database)
+            for name, value in self.dbt.options.items():
+                self._connection.execute(f"set {name} = {database.literal(str(value))}")
         return self._connection
 
     def disconnect(self) -> None:
@@ -83,14 +86,17 @@ class Build:
 
     @cached_property
     def extract(self) -> Extract:
-        source, resolve = self.settings.source, self.workspace.resolve
-        lookups = resolve(source.lookups) if source.lookups else None
-        return find_tables(resolve(source.path), source.format, lookups)
+        return find_extract(self.settings.source, self.workspace.resolve)
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
-        paths = [header.path for headers in self.extract.values() for header in headers]
-        return {path.name: self.ledger.digest(path) for path in paths}
+        """The digest of every file that is read, by its name in core.data_quality."""
+        files = self.extract.files
+        digests = self.ledger.digests({file.path for file in files})
+        found: dict[str, str] = {}
+        for file in files:  # lookups in two folders may share a name
+            found[file.name] = f"{found.get(file.name, '')} {digests[file.path]}".strip()
+        return found
 
     def model_folder(self, part: Part) -> Path:
         return self.dbt.folder / "models" / model_path(part)

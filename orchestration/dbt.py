@@ -10,7 +10,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -20,7 +20,7 @@ from filelock import FileLock
 
 from phenotrail import dbt_project
 from phenotrail.errors import UserError
-from phenotrail.settings import SourceFormat
+from phenotrail.source_formats import SourceFormat
 
 PROJECT = Path(dbt_project.__file__).parent
 
@@ -40,6 +40,8 @@ class Dbt:
     folder: Path
     """Holds the database that is built, and dbt's own files."""
     source_format: SourceFormat
+    options: dict[str, str | int] = field(default_factory=dict)
+    """DuckDB's settings."""
 
     @property
     def database(self) -> Path:
@@ -82,7 +84,7 @@ class Dbt:
         from dbt.adapters.duckdb.connections import DuckDBConnectionManager
         from dbt.cli.main import dbtRunner
 
-        variables = {"source_format": self.source_format, "database": str(self.database)}
+        variables = {"source_format": self.source_format, "database": str(self.database), **self.options}
         try:
             result = dbtRunner(callbacks=callbacks).invoke(
                 [

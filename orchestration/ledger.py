@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
@@ -36,19 +38,19 @@ class Ledger:
         forgotten = set(parts)
         self._save({part: stamp for part, stamp in self.stamps.items() if part not in forgotten})
 
-    def digest(self, path: Path) -> str:
-        """A file's SHA-256. The file is read again only if it has been touched."""
-        status = path.stat()
-        seen = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-        query = "select digest from ledger.digests where path = ? and seen = ?"
-        if known := self._connection().execute(query, [str(path), seen]).fetchall():
-            return str(known[0][0])
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        self._connection().execute(
-            "insert or replace into ledger.digests values (?, ?, ?)", [str(path), seen, digest]
-        )
-        return digest
+    def digests(self, paths: Iterable[Path]) -> dict[Path, str]:
+        """Each file's SHA-256. A file is read again only if it has been touched."""
+        states = {path: _state(path) for path in paths}
+        rows = self._connection().execute("from ledger.digests").fetchall()
+        known = {Path(path): digest for path, seen, digest in rows if states.get(Path(path)) == seen}
+        if touched := [path for path in states if path not in known]:
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                known |= zip(touched, pool.map(_digest, touched), strict=True)
+            self._connection().execute(
+                "insert or replace into ledger.digests select unnest(?), unnest(?), unnest(?)",
+                [list(map(column, touched)) for column in (str, states.get, known.get)],
+            )
+        return known
 
     def _save(self, stamps: dict[Part, str]) -> None:
         if stamps == self.stamps:
@@ -60,3 +62,13 @@ class Ledger:
             [assets, studies, list(stamps.values())],
         )
         self.stamps = stamps
+
+
+def _state(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -12,6 +12,7 @@ from phenotrail.orchestration.step import Metadata
 # Dagster keeps metadata in its logs, so only tables of aggregates are previewed.
 _PREVIEWED = {
     *("raw.files", "core.data_quality", "cohort.attrition", "results.metrics"),
+    *("core.code_coverage", "core.measurement_quality", "cohort.leaks"),
     *("results.top_markers", "results.verdict", "results.cluster_demographics"),
 }
 _PREVIEW_ROWS = 40

@@ -1,18 +1,28 @@
 {% macro clean_vocabulary(vocabulary) -%}
-    case
-        when regexp_replace(lower({{ vocabulary }}), '[^a-z0-9]', '', 'g') in (
-            'icd10', 'icd10cm', 'icd9', 'read2', 'ctv3', 'snomed', 'opcs4', 'atc', 'bnf'
-        ) then regexp_replace(lower({{ vocabulary }}), '[^a-z0-9]', '', 'g')
-        else lower({{ vocabulary }})
-    end
+    coalesce(
+        map {
+            'icd10': 'icd10', 'icd10cm': 'icd10cm', 'icd9': 'icd9', 'icd9cm': 'icd9',
+            'read2': 'read2', 'readv2': 'read2', 'read': 'read2',
+            'ctv3': 'ctv3', 'read3': 'ctv3', 'readv3': 'ctv3', 'readctv3': 'ctv3',
+            'snomed': 'snomed', 'snomedct': 'snomed', 'opcs4': 'opcs4', 'opcs': 'opcs4',
+            'atc': 'atc', 'bnf': 'bnf', 'dmd': 'dmd'
+        }[regexp_replace(lower({{ vocabulary }}), '[^a-z0-9]', '', 'g')],
+        lower({{ vocabulary }})
+    )
+{%- endmacro %}
+
+{# The vocabularies whose codes have optional dots, and whose children share their prefix. #}
+{% macro dotted_vocabularies() -%}
+    ('icd10', 'icd10cm', 'icd9', 'icd9proc', 'opcs3', 'opcs4', 'atc', 'bnf')
 {%- endmacro %}
 
 {# One spelling per code. Read codes keep their letter case, which is significant. #}
 {% macro clean_code(vocabulary, code) -%}
     case
-        when {{ vocabulary }} in ('icd10', 'icd10cm', 'icd9', 'opcs4', 'atc', 'bnf')
+        when {{ vocabulary }} in {{ dotted_vocabularies() }}
             then upper(replace(split_part({{ code }}, ' ', 1), '.', ''))
         when {{ vocabulary }} in ('read2', 'ctv3') then rpad(left({{ code }}, 5), 5, '.')
+        when {{ vocabulary }} in ('ingredient', 'drug_name') then lower({{ code }})
         else {{ code }}
     end
 {%- endmacro %}
@@ -22,32 +32,10 @@
     regexp_replace(' ' || lower({{ text }}) || ' ', '[^a-z0-9]+', ' ', 'g')
 {%- endmacro %}
 
-{#
-    A code list with each entry as a glob pattern over clean codes. Only vocabularies whose
-    children share their parent's prefix get wildcards; CTV3 and SNOMED are not among them.
-#}
-{% macro code_patterns(code_list) -%}
-    (
-        with spelled as (
-            select * replace ({{ clean_vocabulary('vocabulary') }} as vocabulary)
-            from {{ code_list }}
-        ),
-
-        cleaned as (
-            select * replace ({{ clean_code('vocabulary', 'code') }} as code) from spelled
-        )
-
-        select
-            study,
-            label,
-            vocabulary,
-            length(rtrim(code, '.')) as specificity,
-            case
-                when vocabulary = 'description' then '*' || lower(code) || '*'
-                when vocabulary in ('icd10', 'icd10cm', 'icd9', 'opcs4', 'atc', 'bnf', 'read2')
-                    then if(with_children, rtrim(code, '.') || '*', code)
-                else regexp_replace(code, '[*?\[\\]', '\\\0', 'g')
-            end as pattern
-        from cleaned
-    )
+{# What ICD-10 codes that are alternatives all say: one code, their category, or null. #}
+{% macro common_icd10(code) -%}
+    case
+        when min({{ code }}) = max({{ code }}) then min({{ code }})
+        when left(min({{ code }}), 3) = left(max({{ code }}), 3) then left(min({{ code }}), 3)
+    end
 {%- endmacro %}

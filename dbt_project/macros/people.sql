@@ -11,3 +11,14 @@
 {% macro seeded_draw(seed, key) -%}
     md5_number_lower({{ seed }} || ':' || {{ key }})
 {%- endmacro %}
+
+{# The middle of the month, or of the year, stands for whatever is withheld. #}
+{% macro birth_date(year, month='null', day='null') -%}
+    case
+        when try_cast({{ year }} as integer) between 1800 and 2300 then coalesce(
+            try(make_date({{ year }}::integer, {{ month }}::integer, {{ day }}::integer)),
+            try(make_date({{ year }}::integer, {{ month }}::integer, 15)),
+            make_date({{ year }}::integer, 7, 1)
+        )
+    end
+{%- endmacro %}

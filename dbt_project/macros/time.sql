@@ -19,3 +19,7 @@
         {{ record }}.visit_date
     )
 {%- endmacro %}
+
+{% macro birthday(birth_date, age) -%}
+    ({{ birth_date }} + to_years({{ age }}))::date
+{%- endmacro %}

@@ -3,7 +3,7 @@ sources:
     description: The parts of phenotrail.toml that SQL needs. A model is redone when one it reads changes.
     tables:
       - name: censor_dates
-        description: The last day of each UK Biobank provider's data.
+        description: The last day of each provider's data.
         columns:
           - {name: gp_england_vision, data_type: date}
           - {name: gp_scotland, data_type: date}
@@ -12,6 +12,7 @@ sources:
           - {name: hospital_england, data_type: date}
           - {name: hospital_scotland, data_type: date}
           - {name: hospital_wales, data_type: date}
+          - {name: cprd_hospital, data_type: date}
       - name: visit_rules
         description: How records merge into visits.
         columns:
@@ -28,7 +29,20 @@ sources:
           - {name: seed, data_type: integer}
           - {name: prior_observation_years, data_type: double}
           - {name: require_gp_and_hospital, data_type: boolean}
+          - {name: min_age, data_type: integer}
+          - {name: max_age, data_type: integer}
+          - {name: index_from, data_type: date}
+          - {name: index_to, data_type: date}
+          - {name: controls_per_case, data_type: integer}
+          - {name: match_on, data_type: "varchar[]"}
           - {name: windows, data_type: "double[]"}
+      - name: leak_rules
+        description: When a code counts as a leak in each study, and whether it is withheld.
+        columns:
+          - {name: study, data_type: varchar}
+          - {name: withhold_leaks, data_type: boolean}
+          - {name: leak_case_share, data_type: double}
+          - {name: leak_control_share, data_type: double}
       - name: disease_codes
         description: Each study's code list. The label is the code's role.
         columns: &code_list
@@ -37,6 +51,9 @@ sources:
           - {name: vocabulary, data_type: varchar}
           - {name: code, data_type: varchar}
           - {name: with_children, data_type: boolean}
+      - name: exclusion_codes
+        description: Each study's exclusion lists. The label is before or ever.
+        columns: *code_list
       - name: theme_codes
         description: Each study's clinical themes. The label is the theme.
         columns: *code_list

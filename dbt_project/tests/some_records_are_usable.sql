@@ -1,3 +1,3 @@
 select count(*) as refused
-from {{ ref('screened_records') }}
-having bool_and(person_key is null or code_id is null)
+from {{ ref('record_counts') }}
+having bool_and(set_aside_for is not distinct from 'unknown person' or code_id is null)

@@ -6,7 +6,14 @@ data_tests:
       Every record was refused. Check that the records' ids are those in the file of people, and
       that source is gp, hospital, prescription or lab.
   - name: matched_pairs_agree
-    description: A control differs from its case in sex, birth year or index date.
+    description: A control differs from its case in a matching variable or the index date.
+  - name: matching_variables_exist
+    description: >-
+      A study's match_on names a variable that nobody has. It takes sex, birth_year, ethnicity,
+      practice and the columns of the covariates.
+  - name: sources_are_known
+    description: >-
+      In over 5% of a file's rows, the column 'source' is not gp, hospital, prescription or lab.
   - name: text_holds_no_disease_code
     description: A code that gives the disease away is in the text of a study.
   - name: people_keep_to_one_fold

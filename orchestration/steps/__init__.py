@@ -1,13 +1,14 @@
 """The stages written in Python. Each imports its heavy libraries only when it runs."""
 
 from phenotrail.orchestration.step import Step
-from phenotrail.orchestration.steps import clusters, embeddings, inputs, text
-from phenotrail.settings import SourceFormat
+from phenotrail.orchestration.steps import clusters, embeddings, inputs, reference, text
+from phenotrail.source_formats import SourceFormat
 
 
 def steps_for(source_format: SourceFormat) -> list[Step]:
     return [
         inputs.loader(source_format),
+        reference.reference_tables,
         *inputs.SETTINGS_TABLES,
         text.tokenizer,
         text.sequences,

@@ -7,8 +7,10 @@ from dataclasses import asdict
 import numpy as np
 import polars as pl
 
+from phenotrail.errors import UserError
 from phenotrail.ml.ragged import Ragged
 from phenotrail.orchestration.step import Metadata, Task, step
+from phenotrail.orchestration.steps.descriptions import missing_dictionary
 from phenotrail.orchestration.steps.text import device_for
 from phenotrail.settings import ClassifierRules, MapRules
 
@@ -46,6 +48,8 @@ def classifiers(task: Task) -> Metadata:
     """Five classifiers of cases against controls, each tested on a fifth of the people."""
     if shortage := cohort_shortage(task):
         return {"skipped": shortage}
+    if missing := missing_dictionary(task):
+        raise UserError(missing)
     from phenotrail.ml.classifiers import EarlyStopping, assign_folds, cross_validate
     from phenotrail.ml.encoder import load_encoder
     from phenotrail.ml.training import Schedule

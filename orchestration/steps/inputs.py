@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
@@ -9,41 +10,42 @@ from typing import Any
 import polars as pl
 
 from phenotrail import code_lists
-from phenotrail.extract.layouts import FORMATS, LOOKUPS
-from phenotrail.extract.loading import load_table
+from phenotrail.extract.formats import tables_of
+from phenotrail.extract.loading import Loader, withdrawn_people
 from phenotrail.orchestration.step import Metadata, Step, Task
-from phenotrail.settings import CohortRules, MarkerRules, SourceFormat
+from phenotrail.settings import CohortRules, LeakRules, MarkerRules
+from phenotrail.source_formats import SourceFormat
 
 Rows = list[dict[str, Any]]
 
 
 def loader(source_format: SourceFormat) -> Step:
-    names = [table.name for table in (*FORMATS[source_format], *LOOKUPS)]
-    writes = tuple(f"raw.{name}" for name in (*names, "icd10", "files"))
+    names = [table.name for table in tables_of(source_format)]
+    writes = tuple(f"raw.{name}" for name in (*names, "files"))
     return Step(_load_extract, "load_extract", "Loading the extract", (), writes, _extract_as_read)
 
 
 def _extract_as_read(task: Task) -> object:
-    source = task.settings.source
-    return [source.format, source.encoding, source.date_order, task.build.fingerprints]
+    source, extract = task.settings.source, task.build.extract
+    roles = {table.name: [file.name for file in files] for table, files in extract.tables.items()}
+    return [source.format, source.encoding, source.date_order, task.build.fingerprints, roles]
 
 
 def _load_extract(task: Task) -> Metadata:
-    import simple_icd_10 as icd10
-
-    source, extract = task.settings.source, task.build.extract
-    sizes = {table: sum(h.path.stat().st_size for h in extract[table]) for table in extract}
-    counts, done = [], 0
-    for table, headers in extract.items():
-        connection = task.build.connection()
-        counts += load_table(connection, table, headers, source.encoding, source.date_order)
-        task.progress(done := done + sizes[table], sum(sizes.values()) + 1)
-    task.write("raw.files", pl.DataFrame([asdict(count) for count in counts]))
-
-    codes = [code for code in icd10.get_all_codes(False) if icd10.is_category_or_subcategory(code)]
-    descriptions = [icd10.get_description(code) for code in codes]
-    task.write("raw.icd10", pl.DataFrame({"code": codes, "description": descriptions}))
-    return {}
+    extract, scratch = task.build.extract, task.build.dbt.folder / "scratch"
+    shutil.rmtree(scratch, ignore_errors=True)  # a killed run may have left records there
+    scratch.mkdir()
+    withdrawn = withdrawn_people(extract.withdrawals)
+    files = Loader(task.build.connection(), task.settings.source.date_order, withdrawn, scratch)
+    done, total = 0, sum(file.path.stat().st_size for file in extract.files) + 1
+    for table, parts in extract.tables.items():
+        files.start(table)
+        for part in parts:
+            files.load(table, part)
+            task.progress(done := done + part.path.stat().st_size, total)
+        files.finish(table)
+    task.write("raw.files", pl.DataFrame([asdict(counts) for counts in files.counts]))
+    return {"rows withdrawn": sum(counts.rows_withdrawn for counts in files.counts)}
 
 
 def _settings_table(name: str, rows_of: Callable[[Task], Rows], per_study: bool = True) -> Step:
@@ -61,6 +63,11 @@ def _cohort_rules(task: Task) -> Rows:
     return [rules | {"seed": task.settings.seed}]
 
 
+def _disease_codes(task: Task) -> Rows:
+    resolve, study = task.build.workspace.resolve, task.study
+    return _listed(code_lists.disease_codes(resolve, study.disease, study.categories))
+
+
 def _listed(codes: list[code_lists.ListedCode]) -> Rows:
     columns = ("label", "vocabulary", "code", "with_children")
     return [dict(zip(columns, code, strict=True)) for code in codes]
@@ -71,12 +78,14 @@ SETTINGS_TABLES = [
     _settings_table("visit_rules", lambda t: [t.settings.visits.model_dump()], False),
     _settings_table("text_rules", lambda t: [{"kinds": t.settings.text.kinds}], False),
     _settings_table("cohort_rules", _cohort_rules),
+    _settings_table("disease_codes", _disease_codes),
     _settings_table(
-        "disease_codes",
-        lambda t: _listed(code_lists.disease_codes(t.build.workspace, t.study.disease)),
+        "exclusion_codes",
+        lambda t: _listed(code_lists.exclusion_codes(t.build.workspace.resolve, t.study)),
     ),
+    _settings_table("leak_rules", lambda t: [t.study.part(LeakRules)]),
     _settings_table(
-        "theme_codes", lambda t: _listed(code_lists.theme_codes(t.build.workspace, t.study))
+        "theme_codes", lambda t: _listed(code_lists.theme_codes(t.build.workspace.resolve, t.study))
     ),
     _settings_table("time_point_rules", lambda t: [{"time_points": t.study.time_points}]),
     _settings_table("marker_rules", lambda t: [t.study.part(MarkerRules)]),

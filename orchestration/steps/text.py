@@ -16,6 +16,7 @@ from phenotrail.ml.tokenizer import (
     train_tokenizer,
 )
 from phenotrail.orchestration.step import Metadata, Task, step
+from phenotrail.orchestration.steps.descriptions import missing_dictionary
 
 if TYPE_CHECKING:
     import torch
@@ -81,14 +82,17 @@ def sequences(task: Task) -> Metadata:
 
 @step(
     "Pretraining the encoder",
-    reads=["models.tokenizer", "internal.history_terms", "internal.terms"],
+    reads=["models.tokenizer", "internal.history_terms", "internal.terms", "core.code_coverage"],
     writes=["models.encoder", "fitted.pretraining_losses"],
     uses=lambda task: task.settings.model_dump(
-        include={"seed": True, "encoder": True, "pretraining": True, "text": {"max_tokens"}}
+        include={"seed", "encoder", "pretraining", "text"}
     ),
 )
 def encoder(task: Task) -> Metadata:
     """A BERT encoder, pretrained by masked language modelling on everyone's records."""
+    # The classifiers then stop the run, unless the cohort is too small for them anyway.
+    if missing := missing_dictionary(task):
+        return {"skipped": missing}
     from phenotrail.ml.encoder import encoder_config
     from phenotrail.ml.pretraining import pretrain
     from phenotrail.ml.training import Schedule

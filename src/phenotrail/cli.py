@@ -13,6 +13,7 @@ import typer
 
 from phenotrail import __version__
 from phenotrail.errors import UserError
+from phenotrail.source_formats import SourceFormat
 from phenotrail.workspace import SETTINGS_FILE, Workspace
 
 DEMO_PEOPLE = 3000
@@ -20,7 +21,6 @@ DEMO_PEOPLE = 3000
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 Directory = Annotated[Path, typer.Argument(metavar="DIR", help="The workspace folder.")]
-Format = Literal["ukb", "events"]
 
 
 @app.callback(invoke_without_command=True)
@@ -62,7 +62,7 @@ def simulate(
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder for the extract.")],
     people: Annotated[int, typer.Option(help="How many to simulate.")] = DEMO_PEOPLE,
     seed: Annotated[int, typer.Option(help="The same seed gives the same files.")] = 0,
-    format: Annotated[Format, typer.Option(help="The layout to write.")] = "ukb",
+    format: Annotated[Literal["ukb", "events"], typer.Option(help="The layout to write.")] = "ukb",
 ) -> None:
     """Write a made-up extract with planted type 2 diabetes subtypes."""
     from phenotrail import simulator, terminal
@@ -81,20 +81,34 @@ def init(
     directory: Directory,
     source: Annotated[Path, typer.Option(help="The folder of the extract. It is only read.")],
     format: Annotated[
-        Format | None, typer.Option(help="Left out, the file names decide.", case_sensitive=False)
+        SourceFormat | None, typer.Option(help="Left out, the files decide.", case_sensitive=False)
     ] = None,
     disease: Annotated[
-        str, typer.Option(help="t2d, heart_failure, ckd, copd, or a code list file.")
-    ] = "t2d",
+        list[str] | None,
+        typer.Option(
+            help="t2d, heart_failure, ckd, copd, or a code list file. Repeat it to join lists.",
+            show_default="t2d",
+        ),
+    ] = None,
+    lookups: Annotated[
+        list[Path] | None, typer.Option(help="A dictionary, or a folder of them. Repeatable.")
+    ] = None,
+    covariates: Annotated[Path | None, typer.Option(help="A file with a row per person.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of the text files, such as cp1252.")] = None,
 ) -> None:
     """Make a workspace for an extract."""
     from phenotrail.starting import start_workspace
 
-    started = start_workspace(directory, source, format, disease)
-    found = [header.path.name for headers in started.extract.values() for header in headers]
-    print(f"Format: {started.source_format}. Found: {', '.join(found)}.")
-    if absent := [table.name for table, headers in started.extract.items() if not headers]:
-        print(f"Optional and absent: {', '.join(absent)}.")
+    started = start_workspace(
+        directory,
+        source,
+        format,
+        disease or ["t2d"],
+        lookups=lookups or [],
+        covariates=covariates,
+        encoding=encoding,
+    )
+    print(*started.summary(), sep="\n")
     print(f"Wrote {started.workspace.settings_file}. Next: phenotrail run {directory}")
 
 

@@ -19,6 +19,22 @@ def connect(path: Path | None = None, *, spill_to: str = "") -> duckdb.DuckDBPyC
     return connection
 
 
+def building_options(memory_gb: float | None) -> dict[str, str | int]:
+    """DuckDB's settings for a build. Past its share of memory, it spills to disk."""
+    with connect() as connection:
+        [(threads, usual_limit)] = connection.execute(
+            "select current_setting('threads'), "
+            "parse_formatted_bytes(current_setting('memory_limit'))"
+        ).fetchall()
+    # DuckDB's usual 80% would leave a small machine too little for Python, dbt and Dagster.
+    gigabytes = memory_gb or min(max(2, threads), 0.6 * usual_limit / 1e9)
+    return {
+        "memory_limit": f"{round(gigabytes * 1000)}MB",
+        "threads": max(1, min(threads, int(gigabytes * 2))),
+        "preserve_insertion_order": "false",
+    }
+
+
 def literal(text: str | Path) -> str:
     """Text as a SQL string, for the statements that take no parameters."""
     return "'" + str(text).replace("'", "''") + "'"

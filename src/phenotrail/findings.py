@@ -26,10 +26,17 @@ def _records(reader: duckdb.DuckDBPyConnection) -> Iterator[str]:
     [(people,)] = _rows(reader, "core.people", "select count(*)")
     [(records,)] = _rows(reader, "core.records", "select count(*)")
     rows = dict(_rows(reader, "core.data_quality", "select outcome, sum(n_rows)", "group by 1"))
-    yield (
-        f"{people:,} people and {records:,} dated records. Rows undated: "
-        f"{rows.get('undated', 0):,}, refused: {rows.get('refused', 0):,} (see core.data_quality)."
+    counts = ", ".join(
+        f"{rows[outcome]:,} {outcome}"
+        for outcome in ("unmapped", "undated", "refused", "withdrawn")
+        if outcome in rows
     )
+    yield f"{people:,} people and {records:,} dated records."
+    if counts:
+        yield f"  Rows: {counts} (see core.data_quality)."
+    damaged = "where reason = 'code damaged by a spreadsheet' order by 1"
+    if files := _rows(reader, "core.data_quality", "select file", damaged):
+        yield f"  A spreadsheet has damaged codes in {', '.join(file for (file,) in files)}."
 
 
 def _study(reader: duckdb.DuckDBPyConnection, study: str) -> Iterator[str]:
@@ -41,6 +48,9 @@ def _study(reader: duckdb.DuckDBPyConnection, study: str) -> Iterator[str]:
         "cohort.members", "count(*) filter (is_case), count(*) filter (not is_case)"
     ):
         yield f"{study}: {cases:,} cases of {coded:,} people with a code; {controls:,} controls."
+    for is_withheld, codes in rows("cohort.leaks", "is_withheld, count(*)", "group by 1"):
+        fate = "kept out of" if is_withheld else "left in"
+        yield f"  Codes that give the cases away, {fate} the text: {codes:,} (see cohort.leaks)."
     if means := dict(rows("results.metrics", "metric, avg(value)", "group by 1")):
         names = {"recall": "recall", "precision": "precision", "auroc": "AUROC"}
         scores = (

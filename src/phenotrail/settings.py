@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+import codecs
 from datetime import date
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-SourceFormat = Literal["ukb", "events"]
+from phenotrail.source_formats import SourceFormat
+
 DateOrder = Literal["day-first", "month-first"]
-RecordKind = Literal["diagnosis", "drug", "procedure", "other"]
+Encodings = str | dict[str, str] | None
+"""One for all text files, or one for each pattern of file names."""
+RecordKind = Literal["diagnosis", "drug", "procedure", "measurement", "other"]
+
+
+def plain_name(name: str) -> str:
+    """How a column's header is matched, and what a covariate is called."""
+    return "_".join(name.lower().split())
 
 
 def _increasing(values: list[Any]) -> list[Any]:
@@ -19,6 +28,20 @@ def _increasing(values: list[Any]) -> list[Any]:
     return values
 
 
+def _known_encodings(given: Encodings) -> Encodings:
+    if isinstance(given, dict):
+        return {pattern: str(_known_encodings(name)) for pattern, name in given.items()}
+    try:
+        name = given and codecs.lookup(given).name
+        "".encode(name or "utf-8")  # refuses codecs such as base64
+    except LookupError:
+        raise ValueError(f"'{given}' is not an encoding, such as utf-8 or cp1252") from None
+    return "latin-1" if name == "iso8859-1" else name
+
+
+OneOrMore = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Age = Annotated[int, Field(ge=0, le=150)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(gt=0, le=1)]
 Neighbours = Annotated[int, Field(ge=2, le=500)]
@@ -51,7 +74,7 @@ class Group(BaseModel):
 
 
 class CensorDates(Group):
-    """The last day of each UK Biobank provider's data. They change with each release."""
+    """The last day of each provider's data, UK Biobank's unless named. They change with each release."""
 
     gp_england_vision: date = date(2017, 5, 25)
     gp_scotland: date = date(2017, 4, 19)
@@ -60,13 +83,16 @@ class CensorDates(Group):
     hospital_england: date = date(2022, 10, 31)
     hospital_scotland: date = date(2022, 8, 31)
     hospital_wales: date = date(2022, 5, 31)
+    cprd_hospital: date | None = None
 
 
 class Source(Group):
     path: str
     format: SourceFormat
-    lookups: str | None = None
-    encoding: Literal["utf-8", "latin-1"] | None = None
+    lookups: OneOrMore = []
+    covariates: str | None = None
+    withdrawals: OneOrMore = []
+    encoding: Annotated[Encodings, AfterValidator(_known_encodings)] = None
     date_order: DateOrder | None = None
     censor_dates: CensorDates = CensorDates()
 
@@ -80,6 +106,7 @@ class Text(Group):
     kinds: Annotated[list[RecordKind], Field(min_length=1)] = ["diagnosis"]
     vocabulary_size: Annotated[int, Field(ge=100, le=60_000)] = 2025
     max_tokens: Annotated[int, Field(ge=8, le=512)] = 64
+    min_described_share: Share = 0.7
 
 
 class Training(Group):
@@ -113,7 +140,30 @@ class Encoder(Group):
 class CohortRules(Group):
     prior_observation_years: Annotated[float, Field(ge=0, le=120)] = 1
     require_gp_and_hospital: bool | None = None
+    min_age: Age | None = None
+    max_age: Age | None = None
+    index_from: date | None = None
+    index_to: date | None = None
+    controls_per_case: Annotated[int, Field(ge=1, le=20)] = 1
+    match_on: Annotated[OneOrMore, AfterValidator(lambda v: [*map(plain_name, v)])] = [
+        "sex",
+        "birth_year",
+    ]
     windows: Years = [-10, 0, 10, 20]
+
+    @model_validator(mode="after")
+    def _limits_are_in_order(self) -> Self:
+        for names in (("min_age", "max_age"), ("index_from", "index_to")):
+            low, high = (getattr(self, name) for name in names)
+            if low is not None and high is not None and low > high:
+                raise ValueError(" is above ".join(names))
+        return self
+
+
+class LeakRules(Group):
+    withhold_leaks: bool = True
+    leak_case_share: Share = 0.5
+    leak_control_share: Share = 0.05
 
 
 class ClassifierRules(Group):
@@ -152,9 +202,12 @@ class MarkerRules(Group):
 
 
 class Study(
-    CohortRules, ClassifierRules, MapRules, TrajectoryRules, ClusterRules, SweepRules, MarkerRules
+    CohortRules, LeakRules, ClassifierRules, MapRules, TrajectoryRules, ClusterRules, SweepRules, MarkerRules
 ):
-    disease: str
+    disease: Annotated[OneOrMore, Field(min_length=1)]
+    categories: OneOrMore = []
+    exclude_before: OneOrMore = []
+    exclude_ever: OneOrMore = []
     themes: str | None = None
 
 
@@ -162,6 +215,7 @@ class Settings(Group):
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     schedule: Literal["short", "paper"] = "short"
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    memory_gb: Annotated[float, Field(ge=0.5)] | None = None
     source: Source
     visits: Visits = Visits()
     text: Text = Text()

@@ -5,13 +5,15 @@ from __future__ import annotations
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import tomlkit
 from pydantic import ValidationError
 
 from phenotrail.errors import UserError
-from phenotrail.settings import Settings, Study
+from phenotrail.settings import Group, Settings, Source, Study
+
+G = TypeVar("G", bound=Group)
 
 _TEMPLATE = """\
 # Paths are relative to this file. Every setting is listed in docs/settings.md.
@@ -19,24 +21,25 @@ seed = 0
 schedule = "short"  # "paper" trains for the paper's 30 epochs: hours on a CPU
 
 [source]
-path = {path}
-format = "{source_format}"
-
+{source}
 [studies.{study}]
-disease = {disease}  # t2d, heart_failure, ckd, copd, or a code list file
+disease = {disease}  # t2d, heart_failure, ckd, copd, or code list files
 recipe = "paper"
+# min_age = 18
+# exclude_before = ["cancer.csv"]  # code lists that rule a person out up to the index date
+# controls_per_case = 1
+# match_on = ["sex", "birth_year"]  # also practice, ethnicity or any covariate
 # windows = [-10, 0, 10, 20]  # snapshot edges, in years from the index date
 # themes = "themes.csv"  # your own clinical themes: theme,vocabulary,code
 # k = 4  # the number of clusters; left out, the elbow chooses it
 """
 
 
-def starter_text(path: str, source_format: str, study: str, disease: str) -> str:
+def starter_text(source: Source, study: str, diseases: list[str]) -> str:
     return _TEMPLATE.format(
-        path=tomlkit.string(path).as_string(),
-        source_format=source_format,
+        source=tomlkit.dumps(source.model_dump(exclude_defaults=True)),
         study=study,
-        disease=tomlkit.string(disease).as_string(),
+        disease=tomlkit.item(diseases[0] if len(diseases) == 1 else diseases).as_string(),
     )
 
 
@@ -46,7 +49,7 @@ def read_settings(path: Path, overrides: Sequence[str] = (), study: str | None =
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{path} is not valid TOML: {error}") from None
-    known = list(_validated(values).studies)
+    known = list(validated(Settings, values).studies)
     if study is not None and study not in known:
         raise UserError(f"There is no study '{study}'; {path.name} has: {', '.join(known)}.")
     for override in overrides:
@@ -56,7 +59,7 @@ def read_settings(path: Path, overrides: Sequence[str] = (), study: str | None =
                 _assign(values, ["studies", name, *keys], value)
         else:
             _assign(values, keys, value)
-    return _validated(values)
+    return validated(Settings, values)
 
 
 def _parsed(override: str) -> tuple[list[str], Any]:
@@ -78,9 +81,9 @@ def _assign(table: dict[str, Any], keys: list[str], value: Any) -> None:
     table[keys[-1]] = value
 
 
-def _validated(values: dict[str, Any]) -> Settings:
+def validated(group: type[G], values: dict[str, Any]) -> G:
     try:
-        return Settings.model_validate(values)
+        return group.model_validate(values)
     except ValidationError as invalid:
         errors = invalid.errors()
     # A misspelt key also makes the right one look missing; name the misspelling.

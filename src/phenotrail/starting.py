@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from phenotrail import code_lists
 from phenotrail.errors import UserError
-from phenotrail.extract.discovery import Extract, find_tables, recognise_format
-from phenotrail.settings import SourceFormat
-from phenotrail.settings_file import starter_text
+from phenotrail.extract.discovery import Extract, find_extract, recognise_format
+from phenotrail.extract.files import DataFile
+from phenotrail.extract.formats import FORMATS, LOOKUPS
+from phenotrail.settings import Source
+from phenotrail.source_formats import SourceFormat
+from phenotrail.settings_file import starter_text, validated
 from phenotrail.workspace import Workspace
+
+_FILES_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -19,12 +25,40 @@ class Started:
     workspace: Workspace
     source_format: SourceFormat
     extract: Extract
+    categories: list[str]
+
+    def summary(self) -> Iterator[str]:
+        layout, tables = FORMATS[self.source_format], self.extract.tables
+        records = [file for table in tables if table not in LOOKUPS for file in tables[table]]
+        yield f"Format: {self.source_format}. Found: {_listed(records)}."
+        if absent := [table.name for table in layout.tables if not tables[table]]:
+            yield f"Optional and absent: {', '.join(absent)}."
+        if self.extract.withdrawals:
+            yield f"Withdrawal lists: {_listed(self.extract.withdrawals)}."
+        if lookups := [table.name for table in LOOKUPS if tables[table]]:
+            yield f"Lookups: {', '.join(lookups)}."
+        if layout.usual_lookups and set(layout.usual_lookups).isdisjoint(lookups):
+            yield f"Missing, to describe the codes: {layout.lookups_name}. See source.lookups."
+        if self.extract.unread:
+            yield f"Not read: {_listed(self.extract.unread)}."
+        if len(self.categories) > 1:
+            yield (
+                f"Every category of the code list makes a case: {'; '.join(self.categories)}. "
+                "Choose among them with the study's setting 'categories'."
+            )
 
 
 def start_workspace(
-    directory: Path, source: Path, source_format: SourceFormat | None = None, disease: str = "t2d"
+    directory: Path,
+    source: Path,
+    source_format: SourceFormat | None = None,
+    diseases: Sequence[str] = ("t2d",),
+    *,
+    lookups: Sequence[Path] = (),
+    covariates: Path | None = None,
+    encoding: str | None = None,
 ) -> Started:
-    """Check the extract and the code list, and only then write the settings."""
+    """Check the extract and the code lists, and only then write the settings."""
     workspace = Workspace(directory.expanduser().resolve())
     if workspace.settings_file.exists():
         raise UserError(f"{directory} is already a workspace. Edit its phenotrail.toml instead.")
@@ -32,23 +66,36 @@ def start_workspace(
     for path in (workspace.warehouse, workspace.models, workspace.previous):
         if path.exists():
             raise UserError(f"{directory} already has its own {path.name}. Name another folder.")
-    source = source.expanduser().resolve()
-    source_format = source_format or recognise_format(source)
-    extract = find_tables(source, source_format)
 
-    if disease.lower() in code_lists.BUILT_IN_DISEASES:
-        study = disease = disease.lower()
-    else:
-        code_lists.disease_codes(Workspace(Path.cwd()), disease)
-        code_list = Path(disease).expanduser().resolve()
-        study = re.sub(r"[^a-z0-9]+", "_", code_list.stem.lower()).strip("_")[:63] or "study"
-        disease = _as_written(code_list, workspace)
+    def as_written(path: Path) -> str:
+        """What is inside the workspace moves with it."""
+        path = path.expanduser().resolve()
+        return str(path.relative_to(workspace.root) if path.is_relative_to(workspace.root) else path)
+
+    given = {
+        "path": as_written(source),
+        "lookups": list(map(as_written, lookups)),
+        "covariates": covariates and as_written(covariates),
+        "encoding": encoding,
+    }
+    checked = validated(Source, given | {"format": source_format or "events"})
+    if source_format is None:
+        found = recognise_format(workspace.resolve(checked.path), checked.encoding)
+        checked = checked.model_copy(update={"format": found})
+    extract = find_extract(checked, workspace.resolve)
+
+    lists = [
+        name.lower() if name.lower() in code_lists.BUILT_IN_DISEASES else as_written(Path(name))
+        for name in diseases
+    ]
+    code_lists.disease_codes(workspace.resolve, lists)
+    study = re.sub(r"[^a-z0-9]+", "_", Path(lists[0]).stem.lower()).strip("_")[:63] or "study"
     workspace.root.mkdir(parents=True, exist_ok=True)
-    text = starter_text(_as_written(source, workspace), source_format, study, disease)
-    workspace.settings_file.write_text(text, encoding="utf-8")
-    return Started(workspace, source_format, extract)
+    workspace.settings_file.write_text(starter_text(checked, study, lists), encoding="utf-8")
+    categories = code_lists.categories_in(workspace.resolve, lists)
+    return Started(workspace, checked.format, extract, categories)
 
 
-def _as_written(path: Path, workspace: Workspace) -> str:
-    """What is inside the workspace moves with it."""
-    return str(path.relative_to(workspace.root) if path.is_relative_to(workspace.root) else path)
+def _listed(files: list[DataFile]) -> str:
+    more = f" and {len(files) - _FILES_SHOWN:,} more" if len(files) > _FILES_SHOWN else ""
+    return ", ".join(file.name for file in files[:_FILES_SHOWN]) + more

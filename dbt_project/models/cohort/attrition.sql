@@ -7,7 +7,10 @@ with steps (step_number, step, excluded_for) as (
         (5, 'Type is clear, or settled by medication', 'type unclear and no medication'),
         (6, 'Has a dated code', 'no dated code'),
         (7, 'Under observation on the index date', 'not under observation'),
-        (8, 'Observed for long enough before it: the cases', 'too little prior observation')
+        (8, 'Observed for long enough before it', 'too little prior observation'),
+        (9, 'Within the age limits', 'outside the age limits'),
+        (10, 'Within the calendar limits', 'outside the calendar limits'),
+        (11, 'On no exclusion list: the cases', 'on an exclusion list')
 ),
 
 candidates as (

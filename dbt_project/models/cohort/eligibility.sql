@@ -2,7 +2,7 @@ with records as (
     select * from {{ ref('screened_records') }}
 ),
 
--- Undated codes still say that a person has the disease, though not since when.
+-- Undated codes and causes of death still say that a person has the disease, though not since when.
 evidence as (
     select
         roles.study,
@@ -12,9 +12,11 @@ evidence as (
             where roles.role in ('case', 'unspecified')
             and records.set_aside_for is null
             and not records.is_estimated
+            and codes.source != 'death'
         ) as first_code_date
     from records
     inner join {{ ref('code_roles') }} as roles on records.code_id = roles.code_id
+    inner join {{ ref('codes') }} as codes on roles.code_id = codes.code_id
     where roles.role != 'gives_away'
     group by roles.study, records.person_key
 ),
@@ -31,18 +33,20 @@ sources as (
 
 facts as (
     select
-        rules.study,
-        rules.prior_observation_years,
+        rules.*,
         people.person_id,
         people.person_key,
         people.birth_date,
         evidence.first_code_date,
+        exclusions.excluded_from,
         coalesce(evidence.roles, []) as roles,
         rules.require_gp_and_hospital and sources.has_gp_and_hospital is not true as lacks_a_source
     from {{ ref('people') }} as people
     cross join {{ source('settings', 'cohort_rules') }} as rules
     left join evidence on rules.study = evidence.study and people.person_key = evidence.person_key
     left join sources on people.person_key = sources.person_key
+    left join {{ ref('exclusions') }} as exclusions
+        on rules.study = exclusions.study and people.person_key = exclusions.person_key
 ),
 
 judged as (
@@ -68,7 +72,7 @@ select
         when not has_disease_code and len(roles) > 0 then 'related disease'
         when lacks_a_source then 'lacks GP or hospital records'
         when birth_date is null then 'no birth date'
-        when not has_disease_code then null
+        when not has_disease_code then if(excluded_from = {{ dawn() }}, 'on an exclusion list', null)
         when is_type_unclear and 'confirms' not in roles and 'contradicts' in roles
             then 'medication points to another type'
         when is_type_unclear and not list_has_any(roles, ['confirms', 'suggests'])
@@ -77,7 +81,15 @@ select
         when covered_from is null then 'not under observation'
         when {{ add_years('covered_from', 'prior_observation_years') }} > first_code_date
             then 'too little prior observation'
+        when
+            first_code_date < {{ birthday('birth_date', 'min_age') }}
+            or first_code_date >= {{ birthday('birth_date', 'max_age + 1') }}
+            then 'outside the age limits'
+        when first_code_date < index_from or first_code_date > index_to
+            then 'outside the calendar limits'
+        when excluded_from <= first_code_date then 'on an exclusion list'
     end as excluded_for,
+    nullif(excluded_from, {{ dawn() }}) as excluded_from,
     person_key
 from judged
 order by study, person_key

@@ -1,11 +1,10 @@
--- A drug is mapped by its name: a BNF class, for one, holds many ingredients.
+-- A BNF class holds many ingredients, so there it is the drug's name that maps.
 with mappings as (
     select
         codes.*,
-        targets.target_vocabulary,
-        targets.target_code,
-        targets.target_description,
-        targets.target_vocabulary = 'atc' and codes.vocabulary = 'bnf' as is_by_name
+        targets.* exclude (code_id),
+        codes.vocabulary = 'bnf' and length(codes.clean_code) < 15
+        and targets.target_vocabulary != 'bnf' as is_by_name
     from {{ ref('codes') }} as codes
     inner join {{ ref('code_targets') }} as targets on codes.code_id = targets.code_id
 )

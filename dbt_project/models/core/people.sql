@@ -1,13 +1,14 @@
 with readable as (
     select distinct
         person_id,
-        sex,
+        {{ clean_sex('sex') }} as sex,
         birth_date,
         death_date,
         coalesce(ethnicity, 'Unknown') as ethnicity,
-        entry_date
+        entry_date,
+        practice
     from {{ staged('people') }}
-    where person_id is not null and unreadable_date is null
+    where person_id is not null and unreadable_date is null and set_aside_for is null
 )
 
 select

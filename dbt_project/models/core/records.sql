@@ -3,6 +3,8 @@
 select
     person_key,
     event_date,
-    code_id
+    code_id,
+    value,
+    unit
 from {{ ref('screened_records') }}
 where set_aside_for is null

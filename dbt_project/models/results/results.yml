@@ -53,7 +53,7 @@ models:
           arguments: {rule: "coalesce(greatest(abs(r_u1), abs(r_u2)), 0) <= 1"}
     columns:
       - *study
-      - &marker_type {name: marker_type, description: condition or drug.}
+      - &marker_type {name: marker_type, description: "condition, drug or measurement."}
       - &vocabulary {name: vocabulary, description: "icd10 or atc, or the code's own if it has no mapping."}
       - &marker {name: marker, description: The code.}
       - &description {name: description, description: Its wording.}
@@ -65,7 +65,7 @@ models:
       - {name: n_sequences, description: The sequences during which it was recorded.}
 
   - name: top_markers
-    description: The conditions and the drugs with the largest L2 norm, without near-duplicates.
+    description: The markers of each type with the largest L2 norm, without near-duplicates.
     columns:
       - *study
       - *marker_type
@@ -130,7 +130,7 @@ models:
       - {name: jaccard, description: Their share of the people in either.}
 
   - name: code_markers
-    description: The marker that each diagnosis or drug counts as.
+    description: The marker that each diagnosis or drug counts as, and those of measurements.
   - name: study_markers
     description: Each marker with its theme in a study.
   - name: case_markers

@@ -1,75 +1,95 @@
-"""Disease definitions and clinical themes: the built-in ones, and users' own files."""
+"""Disease definitions, exclusions and clinical themes: the built-in ones, and users' own files."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
-import duckdb
-
-from phenotrail import database
+from phenotrail.code_lists.reading import Entry, read_entries
 from phenotrail.errors import UserError
-from phenotrail.extract.headers import read_header
-from phenotrail.extract.layouts import Column, Table
-from phenotrail.extract.loading import load_table
+from phenotrail.extract.files import DataFile, files_in
 from phenotrail.settings import Study
-from phenotrail.workspace import Workspace
 
 BUILT_IN_DISEASES = ("t2d", "heart_failure", "ckd", "copd")
 ROLES = (
     *("case", "unspecified", "other_type", "implies", "gives_away"),
     *("confirms", "suggests", "contradicts", "ignore"),
 )
+FOLDER = Path(__file__).parent
 
 ListedCode = tuple[str, str, str, bool]
-"""A role or theme, a vocabulary, a code, and whether the code's children count too."""
-
-_FOLDER = Path(__file__).parent
-_CODE = (Column("vocabulary"), Column("code", "verbatim"), Column("children", required=False))
-_DISEASE = Table("disease", (Column("role", required=False), *_CODE), required=True)
-_THEMES = Table("themes", (Column("theme"), *_CODE), required=True)
-_YES_OR_NO = {None: True, "yes": True, "true": True, "no": False, "false": False}
+"""A label, such as a role or theme; a vocabulary; a code; and whether its children count too."""
+Resolve = Callable[[str], Path]
 
 
-def disease_codes(workspace: Workspace, disease: str) -> list[ListedCode]:
-    built_in = disease in BUILT_IN_DISEASES
-    path = _FOLDER / f"{disease}.csv" if built_in else workspace.resolve(disease)
-    if not path.is_file():
+def disease_codes(
+    resolve: Resolve, lists: Sequence[str], categories: Sequence[str] = ()
+) -> list[ListedCode]:
+    """With `categories`, a code in any other category makes nobody a case, nor a control."""
+    entries, chosen = _entries(resolve, lists), {name.lower() for name in categories}
+    if unknown := chosen - {name.lower() for name in categories_in(resolve, lists)}:
         raise UserError(
-            f"The disease '{disease}' is neither built in ({', '.join(BUILT_IN_DISEASES)}) "
-            "nor a code list file."
+            f"Setting 'categories': '{min(unknown)}' is not among those of {', '.join(lists)}: "
+            f"{'; '.join(categories_in(resolve, lists)) or 'there are none'}."
         )
-    codes = _read(path, _DISEASE, "lower(coalesce(role, 'case'))")
+
+    def role_of(entry: Entry) -> str:
+        is_left_out = chosen and entry.category and entry.category.lower() not in chosen
+        return "implies" if is_left_out else (entry.role or "case").lower()
+
+    codes = _labelled(entries, role_of)
     roles = {role for role, *_ in codes}
     if not roles <= set(ROLES):
-        raise UserError(f"{path.name}: column 'role' takes only {', '.join(ROLES)}.")
+        raise UserError(f"{', '.join(lists)}: column 'role' takes only {', '.join(ROLES)}.")
     if "case" not in roles:
-        raise UserError(f"{path.name} has no code with the role 'case'.")
+        raise UserError(f"{', '.join(lists)} has no code with the role 'case'.")
     return codes
 
 
-def theme_codes(workspace: Workspace, study: Study) -> list[ListedCode]:
-    if study.themes is not None:
-        return _read(workspace.resolve(study.themes), _THEMES, "theme")
-    return _read(_FOLDER / "t2d_themes.csv", _THEMES, "theme") if study.disease == "t2d" else []
+def categories_in(resolve: Resolve, lists: Sequence[str]) -> list[str]:
+    return sorted({entry.category for entry in _entries(resolve, lists) if entry.category})
 
 
-def _read(path: Path, table: Table, label: str) -> list[ListedCode]:
-    with database.connect() as connection:
-        [counts] = load_table(connection, table, [read_header(path, table)])
-        rows = _rows(connection, table, label)
-    # One lost line would silently change who is a case.
-    if counts.rows_malformed:
-        raise UserError(f"{path.name} has a line with more or fewer fields than its header.")
-    if any(None in row[:3] for row in rows):
-        required = ", ".join(column.name for column in table.columns if column.required)
-        raise UserError(f"{path.name}: every line needs {required}.")
-    if any(row[3] not in _YES_OR_NO for row in rows):
-        raise UserError(f"{path.name}: column 'children' takes yes or no.")
-    return [(name, vocabulary, code, _YES_OR_NO[flag]) for name, vocabulary, code, flag in rows]
+def exclusion_codes(resolve: Resolve, study: Study) -> list[ListedCode]:
+    """The codes that make a case in each list, labelled `before` or `ever`."""
+    return [
+        (when, vocabulary, code, with_children)
+        for when, lists in (("before", study.exclude_before), ("ever", study.exclude_ever))
+        for name in lists
+        for role, vocabulary, code, with_children in disease_codes(resolve, [name])
+        if role == "case"
+    ]
 
 
-def _rows(connection: duckdb.DuckDBPyConnection, table: Table, label: str) -> list[tuple]:
-    return connection.execute(
-        f"select distinct {label}, vocabulary, code, lower(children) "
-        f"from raw.{table.name} order by all"
-    ).fetchall()
+def theme_codes(resolve: Resolve, study: Study) -> list[ListedCode]:
+    if study.themes is None and study.disease != ["t2d"]:
+        return []
+    entries = _entries(resolve, [study.themes or str(FOLDER / "t2d_themes.csv")])
+    if not all(entry.theme for entry in entries):
+        raise UserError(f"{study.themes}: every line needs a theme.")
+    return _labelled(entries, lambda entry: str(entry.theme))
+
+
+def _labelled(entries: list[Entry], label: Callable[[Entry], str]) -> list[ListedCode]:
+    return sorted({(label(e), e.vocabulary, e.code, e.with_children) for e in entries})
+
+
+def _entries(resolve: Resolve, lists: Sequence[str]) -> list[Entry]:
+    entries = []
+    for name in lists:
+        path = FOLDER / f"{name}.csv" if name in BUILT_IN_DISEASES else resolve(name)
+        if not path.exists():
+            raise UserError(
+                f"'{name}' is neither built in ({', '.join(BUILT_IN_DISEASES)}) "
+                "nor a code list file."
+            )
+        for file in files_in(path):
+            status = file.path.stat()
+            entries += _read_once(file, status.st_size, status.st_ctime_ns)
+    return entries
+
+
+@lru_cache(maxsize=64)
+def _read_once(file: DataFile, *version: int) -> list[Entry]:
+    return read_entries(file)

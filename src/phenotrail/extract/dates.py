@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import duckdb
 
 from phenotrail.errors import UserError
@@ -15,15 +17,31 @@ _ORDERED: dict[DateOrder, list[str]] = {
     "day-first": ["%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"],
     "month-first": ["%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y"],
 }
+# What UK Biobank's Table Exporter writes in place of its placeholder dates (coding 819).
+_SENTENCES = {
+    "no event date": "1900-01-01",
+    "event date before": "1901-01-01",
+    "event date matching": "1902-02-02",
+    "event date after": "1903-03-03",
+    "event date in the future": "2037-07-07",
+}
+
+
+def usual_date_sql(text: str, order: DateOrder | None) -> str:
+    """A quick reading of the commonest spellings. Only a year from 1000 on is to be trusted."""
+    usual = [*(_ORDERED[order][:1] if order else []), "%Y-%m-%d", "%Y-%m-%d %H:%M:%S"]
+    return f"try_strptime({text}, {usual})::date"
 
 
 def date_sql(text: str, order: DateOrder | None, *, accept_year: bool = False) -> str:
     """The date that the SQL expression `text` spells, or null. A time of day is ignored."""
-    ordered = _ORDERED[order] if order else []
-    # The usual spellings come first, so that most rows never reach the regular expression.
+    sentences = (
+        f"when {text} ilike 'code has {start}%' then date '{day}'"
+        for start, day in _SENTENCES.items()
+    )
     attempts = [
-        _parsed(text, [*ordered[:1], _UNAMBIGUOUS[0]]),
-        _parsed(_without_time(text), ordered + _UNAMBIGUOUS),
+        _parsed(_without_time(text), (_ORDERED[order] if order else []) + _UNAMBIGUOUS),
+        f"case {' '.join(sentences)} end",
     ]
     if accept_year:
         is_year = f"regexp_full_match({text}, '[0-9]{{4}}')"
@@ -31,15 +49,24 @@ def date_sql(text: str, order: DateOrder | None, *, accept_year: bool = False) -
     return f"coalesce({', '.join(attempts)})"
 
 
-def find_date_order(
-    connection: duckdb.DuckDBPyConnection, rows: str, columns: dict[str, str], file: str
-) -> DateOrder | None:
-    """The one order that fits a file's dates. `columns` maps headers to SQL over `rows`."""
+@dataclass(frozen=True)
+class DateEvidence:
+    orders: list[DateOrder]
+    """Those that read some date which the other cannot."""
+    unsettled_column: str | None
+    """The first column with a date that the two orders read differently."""
+    has_ordered_dates: bool
+
+
+def date_evidence(
+    connection: duckdb.DuckDBPyConnection, rows: str, columns: dict[str, str]
+) -> DateEvidence:
+    """What a file's dates say of their order. `columns` maps headers to SQL over `rows`."""
     spellings = ", ".join(
         f"{{'place': {place}, 'text': {text}}}" for place, text in enumerate(columns.values())
     )
     day_first, month_first = (_parsed(_without_time("text"), f) for f in _ORDERED.values())
-    [(only_day_first, only_month_first, unsettled)] = connection.execute(f"""
+    [(*is_needed, unsettled, has_ordered_dates)] = connection.execute(f"""
         with spellings as (
             select distinct place, text
             from (select unnest([{spellings}], recursive := true) from {rows})
@@ -49,15 +76,25 @@ def find_date_order(
         select
             count(day_first) filter (month_first is null) > 0,
             count(month_first) filter (day_first is null) > 0,
-            min(place) filter (day_first is distinct from month_first)
+            min(place) filter (day_first is distinct from month_first),
+            count(coalesce(day_first, month_first)) > 0
         from readings
     """).fetchall()
-    if only_day_first != only_month_first:
-        return "day-first" if only_day_first else "month-first"
-    if unsettled is None:
-        return "day-first"  # both orders read every date alike
+    return DateEvidence(
+        [order for order, needed in zip(_ORDERED, is_needed, strict=True) if needed],
+        None if unsettled is None else list(columns)[unsettled],
+        has_ordered_dates,
+    )
+
+
+def settled_order(evidence: DateEvidence, file: str) -> DateOrder | None:
+    """The one order that fits, or None if no date needs one."""
+    if len(evidence.orders) == 1:
+        return evidence.orders[0]
+    if evidence.unsettled_column is None:  # both orders read every date alike
+        return "day-first" if evidence.has_ordered_dates else None
     raise UserError(
-        f"{file}: the dates in column '{list(columns)[unsettled]}' could be day-first or "
+        f"{file}: the dates in column '{evidence.unsettled_column}' could be day-first or "
         "month-first. Set source.date_order to one of those."
     )
 

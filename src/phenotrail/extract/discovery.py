@@ -3,87 +3,173 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fnmatch import fnmatch
 from pathlib import Path
 
 from phenotrail.errors import UserError
-from phenotrail.extract.headers import Header, read_header
-from phenotrail.extract.layouts import FORMATS, LOOKUPS, Table
-from phenotrail.settings import SourceFormat
+from phenotrail.extract.files import DataFile, files_in, sheets_of
+from phenotrail.extract.formats import COVARIATES, FORMATS, LOOKUPS
+from phenotrail.extract.headers import MissingColumns, first_lines, read_header
+from phenotrail.extract.layouts import Format, Table
+from phenotrail.settings import Encodings, Source
+from phenotrail.source_formats import SourceFormat
 
-Extract = dict[Table, list[Header]]
+MAX_EXTRACT_BYTES = 2 * 10**12
+# gp_clinical_2, gp_clinical.part-0002, or any file in a folder named gp_clinical.
+_PART = r"(?:(?:[._ -]|(?<!\d))(?:part[._-]?)?\d+|(?:\.parquet|\.csv)?/.+)?"
+_ONE_FIELD = r'"?[\w.-]*"?[,;\s]*'
 
-_ENDING = re.compile(r"\.((csv|tsv|txt|tab)(\.gz)?|parquet)$")
-_PART_NUMBER = r"([._-]?(part)?[._-]?\d+)?"
+
+@dataclass(frozen=True)
+class Extract:
+    tables: dict[Table, list[DataFile]]
+    """An absent optional table has no files."""
+    withdrawals: list[DataFile]
+    unread: list[DataFile]
+
+    @property
+    def files(self) -> list[DataFile]:
+        return [*(file for files in self.tables.values() for file in files), *self.withdrawals]
 
 
-def recognise_format(folder: Path) -> SourceFormat:
-    files = _data_files(folder)
-    found = [name for name, tables in FORMATS.items() if any(_named(files, t) for t in tables)]
-    if len(found) != 1:
+def recognise_format(place: Path, encodings: Encodings = None) -> SourceFormat:
+    """The format with the most tables that fit by their columns, or failing that by name."""
+    files = files_in(place)
+
+    def fit(layout: Format) -> tuple[int, int]:
+        found = _files_by_table(files, layout, encodings, strict=False)
+        readable = [table for table, named in found.items() if named and _fits(named[0], table)]
+        return len(readable), sum(map(bool, found.values()))
+
+    fits = {name: fit(layout) for name, layout in FORMATS.items()}
+    best = [name for name, score in fits.items() if score == max(fits.values())]
+    if len(best) != 1:
         raise UserError(
-            f"Cannot tell the format of {folder} from its file names. "
-            f"Name it with --format ({' or '.join(FORMATS)})."
+            f"Cannot tell the format of {place} from its files. "
+            f"Name it with --format ({', '.join(FORMATS)})."
         )
-    return found[0]
+    return best[0]
 
 
-def find_tables(folder: Path, source_format: SourceFormat, lookups: Path | None = None) -> Extract:
-    """The files of every table, an absent optional one having none."""
-    files = _data_files(folder)
-    if lookups is None:
-        lookups = folder / "lookups" if (folder / "lookups").is_dir() else folder
-    lookup_files = _data_files(lookups)
-    paths = {table: _named(files, table) for table in FORMATS[source_format]}
-    paths |= {table: _named(lookup_files, table) for table in LOOKUPS}
-    unclaimed = [file for file in files if not any(file in named for named in paths.values())]
+def find_extract(source: Source, resolve: Callable[[str], Path]) -> Extract:
+    """Every table's files, with their headers checked."""
+    place, layout = resolve(source.path), FORMATS[source.format]
+    files = files_in(place)
+    tables = _files_by_table(files, layout, source.encoding)
+    _require_tables(tables, layout, place)
 
-    extract: Extract = {}
-    for table, named in paths.items():
-        if table.stem is None:
-            extract[table] = _with_columns(unclaimed, table)
-        else:
-            extract[table] = [read_header(path, table) for path in named]
-        if table.required and not extract[table]:
-            columns = ", ".join(c.label or c.name for c in table.columns if c.required)
-            raise UserError(f"{folder} has no {table.name} file (with columns {columns}).")
-    if source_format == "ukb":
-        _check_ukb({table.name for table, headers in extract.items() if headers}, folder)
+    covariates = files_in(resolve(source.covariates)) if source.covariates else None
+    tables[COVARIATES] = _encoded(
+        _named(files, COVARIATES) if covariates is None else covariates, COVARIATES, source.encoding
+    )
+    claimed = {file.name for found in tables.values() for file in found}
+    others = [file for file in files if file.name not in claimed]
+    tables |= _lookups(others, [resolve(path) for path in source.lookups], layout, source.encoding)
+    withdrawals = [file for file in others if _is_withdrawal_list(file, source.format)]
+    for path in source.withdrawals:
+        withdrawals += files_in(resolve(path))
+
+    extract = Extract(tables, withdrawals, [])
+    read = {(file.path, file.member) for file in extract.files}
+    extract.unread.extend(file for file in files if (file.path, file.member) not in read)
+    if sum(path.stat().st_size for path in {path for path, _ in read}) > MAX_EXTRACT_BYTES:
+        raise UserError(f"{place} is over the limit of {MAX_EXTRACT_BYTES / 1e12:.0f} TB.")
+    for table, found in tables.items():
+        for file in found:
+            if file.ending != ".xlsx":  # a sheet's header is checked when it is unpacked
+                read_header(file, table)
     return extract
 
 
-def _check_ukb(present: set[str], folder: Path) -> None:
-    if "hesin_diag" in present and "hesin" not in present:
-        raise UserError(f"{folder} has no hesin file, which holds the dates of hesin_diag.")
-    if not present & {"gp_clinical", "hesin_diag"}:
-        raise UserError(f"{folder} has neither a gp_clinical nor a hesin_diag file.")
+def _files_by_table(
+    files: list[DataFile], layout: Format, encodings: Encodings, strict: bool = True
+) -> dict[Table, list[DataFile]]:
+    found = {table: _named(files, table, layout.folders) for table in layout.tables}
+    claimed = {file for named in [*found.values(), _named(files, COVARIATES)] for file in named}
+    loose = [file for file in files if file not in claimed and "/" not in file.name]
+    for table, named in found.items():
+        found[table] = _encoded(named, table, encodings)
+        if strict:
+            _refuse_copies(named)
+        if table.found_by_columns and not named:
+            candidates = _encoded(loose, table, encodings)
+            found[table] = [file for file in candidates if _fits(file, table, strict)]
+            _refuse_copies(found[table])
+    return found
 
 
-def _data_files(folder: Path) -> list[Path]:
-    if not folder.is_dir():
-        raise UserError(f"The source {folder} is not a folder.")
-    return sorted(p for p in folder.iterdir() if p.is_file() and _ENDING.search(p.name.lower()))
+def _named(files: list[DataFile], table: Table, folders: str = "") -> list[DataFile]:
+    """The files named as the table, or else those with a prefix such as ukb123_."""
+    for prefix in ("", "[^/]*[_-]"):
+        pattern = re.compile(f"(?:{folders})?{prefix}(?:{table.stem or table.name}){_PART}")
+        if named := [file for file in files if pattern.fullmatch(file.stem)]:
+            # field_descriptions.csv is more likely somebody's notes than a broken dictionary.
+            is_doubtful = prefix and table in LOOKUPS
+            return [file for file in named if not is_doubtful or _fits(file, table)]
+    return []
 
 
-def _named(files: list[Path], table: Table) -> list[Path]:
-    if table.stem is None:
-        return []
-    by_stem: dict[str, Path] = {}
+def _fits(file: DataFile, table: Table, strict: bool = False) -> bool:
+    # A damaged Parquet file may be one of the table's parts, and must not just go missing.
+    with suppress(MissingColumns if strict and file.ending == ".parquet" else UserError):
+        return bool(read_header(file, table))
+    return False
+
+
+def _encoded(
+    files: list[DataFile], table: Table, encodings: Encodings
+) -> list[DataFile]:
+    patterns = {"*": encodings} if isinstance(encodings, str) else encodings or {}
+
+    def encoding_of(file: DataFile) -> str:
+        usual = table.txt_encoding if file.ending.startswith(".txt") else "utf-8"
+        chosen = (e for p, e in patterns.items() if fnmatch(file.name.lower(), p.lower()))
+        return next(chosen, usual)
+
+    return [replace(file, encoding=encoding_of(file)) for file in files]
+
+
+def _refuse_copies(files: list[DataFile]) -> None:
+    by_stem: dict[str, DataFile] = {}
     for file in files:
-        stem = _ENDING.sub("", file.name.lower())
-        if re.fullmatch(f"({table.stem or table.name}){_PART_NUMBER}", stem):
-            if stem in by_stem:
-                raise UserError(
-                    f"{by_stem[stem].name} and {file.name} look like the same table; keep one."
-                )
-            by_stem[stem] = file
-    return list(by_stem.values())
+        if (first := by_stem.setdefault(file.stem, file)) is not file:
+            raise UserError(f"{first.name} and {file.name} look like the same table; keep one.")
 
 
-def _with_columns(files: list[Path], table: Table) -> list[Header]:
-    headers = []
-    for file in files:
-        try:
-            headers.append(read_header(file, table))
-        except UserError:
-            continue  # some other table, which this format does not read
-    return headers
+def _require_tables(found: dict[Table, list[DataFile]], layout: Format, place: Path) -> None:
+    present = {table.name for table, files in found.items() if files}
+    for table in layout.tables:
+        if table.required and table.name not in present:
+            columns = ", ".join(c.label or c.name for c in table.columns if c.required)
+            raise UserError(f"{place} has no {table.name} file (with columns {columns}).")
+    for name, companion in layout.companions:
+        if name in present and companion not in present:
+            raise UserError(f"{place} has no {companion} file, which holds the dates of {name}.")
+    if layout.needs_one_of and present.isdisjoint(layout.needs_one_of):
+        raise UserError(f"{place} has no {' or '.join(layout.needs_one_of)} file.")
+
+
+def _lookups(
+    in_source: list[DataFile], places: list[Path], layout: Format, encodings: Encodings
+) -> dict[Table, list[DataFile]]:
+    folders = f"{layout.folders}|(?:lookups?|vocab[^/]*)/(?:.*/)?"
+    searches = [(in_source, folders), *((files_in(place), ".*/") for place in places)]
+    found: dict[Table, dict[object, DataFile]] = {table: {} for table in LOOKUPS}
+    for files, folders in searches:
+        books = [f for f in files if f.ending == ".xlsx" and re.match(f"({folders})?[^/]*$", f.stem)]
+        candidates = [f for f in files if f not in books] + [s for b in books for s in sheets_of(b)]
+        for table in LOOKUPS:
+            for file in _named(candidates, table, folders):
+                found[table].setdefault((file.path, file.member, file.sheet), file)
+    return {t: _encoded(list(files.values()), t, encodings) for t, files in found.items()}
+
+
+def _is_withdrawal_list(file: DataFile, source_format: SourceFormat) -> bool:
+    if re.fullmatch("withdraw[^/]*", file.stem):
+        return True
+    if source_format != "ukb" or not re.fullmatch("w[^/]*", file.stem) or file.ending != ".csv":
+        return False
+    return all(re.fullmatch(_ONE_FIELD, line) for line in first_lines(file))

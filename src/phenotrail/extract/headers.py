@@ -3,94 +3,134 @@
 from __future__ import annotations
 
 import csv
-import gzip
+import io
 import re
-import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from phenotrail.errors import UserError
+from phenotrail.extract.files import DataFile
 from phenotrail.extract.layouts import Table
+from phenotrail.settings import plain_name
 
 MAX_TITLE_LINES = 20
 MAX_LINE_BYTES = 2_000_000
 _SEPARATORS = "\t,;|"
 
 
+class MissingColumns(UserError):
+    """The file is readable, but is not this table."""
+
+
 @dataclass(frozen=True)
 class Header:
-    path: Path
+    file: DataFile
     names: tuple[str, ...]
-    positions: dict[str, int]
-    """Where each of the table's columns is in `names`. Absent optional columns are left out."""
-    separator: str
+    separator: str = ""
     """Empty for Parquet."""
-    lines_above: int
+    lines_above: int = 0
+    dated: frozenset[int] = frozenset()
+    """The places of Parquet's date and timestamp columns."""
+    positions: dict[str, int] = field(default_factory=dict)
+    """Where each of the table's columns is in `names`. Absent optional columns are left out."""
+
+    @property
+    def others(self) -> dict[str, int]:
+        """The places of the named columns that the table does not declare."""
+        taken = self.positions.values()
+        return {plain_name(n): i for i, n in enumerate(self.names) if i not in taken and plain_name(n)}
 
 
-def read_header(path: Path, table: Table) -> Header:
+def read_header(file: DataFile, table: Table) -> Header:
     """The first line that has all of the table's required columns."""
     fewest_missing: list[str] | None = None
-    for lines_above, separator, names in _candidates(path):
-        found = _positions(names, table)
+    for header in _candidates(file):
+        found = _places(header.names, table)
         missing = [c.label or c.name for c in table.columns if c.required and not found[c.name]]
+        if table.needs_one_of and not any(found[name] for name in table.needs_one_of):
+            missing.append(table.needs_one_of[0])
         if not missing:
-            if repeated := [name for name, places in found.items() if len(places) > 1]:
-                raise UserError(f"{path.name} has more than one column '{repeated[0]}'.")
-            positions = {name: places[0] for name, places in found.items() if places}
-            return Header(path, tuple(names), positions, separator, lines_above)
+            header.positions.update({name: places[0] for name, places in found.items() if places})
+            _refuse_repeats(header, table, found)
+            return header
         if fewest_missing is None or len(missing) < len(fewest_missing):
             fewest_missing = missing
     if fewest_missing is None:
-        raise UserError(f"{path.name} is empty.")
-    raise UserError(f"{path.name} lacks a required column: {', '.join(fewest_missing)}.")
+        raise MissingColumns(f"{file.name} is empty.")
+    raise MissingColumns(f"{file.name} lacks a required column: {', '.join(fewest_missing)}.")
 
 
-def _positions(names: list[str], table: Table) -> dict[str, list[int]]:
-    plain = [re.sub(r"\s+", "_", name.strip().lower()) for name in names]
-    return {
-        column.name: [
-            place
-            for place, name in enumerate(plain)
-            if re.fullmatch(column.header or column.name, name)
-        ]
-        for column in table.columns
-    }
+def line_too_long(file: DataFile) -> UserError:
+    return UserError(
+        f"{file.name} has a line of over {MAX_LINE_BYTES / 1e6:.0f} MB, or an unclosed quote."
+    )
 
 
-def _candidates(path: Path) -> Iterator[tuple[int, str, list[str]]]:
-    if path.suffix.lower() == ".parquet":
-        yield 0, "", _parquet_names(path)
+def _places(names: tuple[str, ...], table: Table) -> dict[str, list[int]]:
+    """Where each column may be. A header with its very name wins over other spellings."""
+    plain_names = [plain_name(name) for name in names]
+    found = {}
+    for column in table.columns:
+        # Exports may put their table's name first, as in participant.p31.
+        pattern = re.compile(rf"([a-z_]+\.)?({column.header or column.name})")
+        fitting = [place for place, name in enumerate(plain_names) if pattern.fullmatch(name)]
+        exact = [place for place in fitting if plain_names[place] == column.name]
+        found[column.name] = exact or fitting
+    return found
+
+
+def _refuse_repeats(header: Header, table: Table, found: dict[str, list[int]]) -> None:
+    if repeated := [name for name, places in found.items() if len(places) > 1]:
+        raise UserError(f"{header.file.name} has more than one column '{repeated[0]}'.")
+    named = [plain_name(name) for name in header.names if plain_name(name)]
+    if table.keeps_other_columns and len(set(named)) < len(named):
+        raise UserError(f"{header.file.name} has two columns of the same name.")
+
+
+def _candidates(file: DataFile) -> Iterator[Header]:
+    if file.ending == ".parquet":
+        yield _parquet_header(file)
         return
-    for lines_above, line in enumerate(_first_lines(path)):
-        if "\0" in line:
-            raise UserError(f"{path.name} is not UTF-8 or Latin-1 text; save it as UTF-8.")
+    for lines_above, line in enumerate(first_lines(file)):
         if line.strip():
-            for separator in _SEPARATORS:
-                fields = csv.reader([line], delimiter=separator, skipinitialspace=True)
-                try:
-                    yield lines_above, separator, next(fields)
-                except csv.Error:
-                    yield lines_above, separator, []
+            # The separator that gives the most fields goes first, for tables of one column.
+            for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
+                yield Header(file, _fields(line, separator), separator, lines_above)
 
 
-def _parquet_names(path: Path) -> list[str]:
+def _fields(line: str, separator: str) -> tuple[str, ...]:
+    try:
+        return tuple(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+    except csv.Error:
+        return ()
+
+
+def _parquet_header(file: DataFile) -> Header:
+    import pyarrow as pa
     import pyarrow.parquet
 
-    try:
-        return list(pyarrow.parquet.read_schema(path).names)
-    except (OSError, ValueError):
-        raise UserError(f"{path.name} is cut short or is not a Parquet file.") from None
+    with file.open() as stream:
+        try:
+            schema = pyarrow.parquet.read_schema(stream)
+        except (OSError, ValueError):
+            raise UserError(f"{file.name} is cut short or is not a Parquet file.") from None
+    dated = (
+        place
+        for place, kind in enumerate(schema.types)
+        if pa.types.is_date(kind) or pa.types.is_timestamp(kind)
+    )
+    return Header(file, tuple(schema.names), dated=frozenset(dated))
 
 
-def _first_lines(path: Path) -> list[str]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        # Headers are ASCII, so the encoding of the rest does not matter here.
-        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
-            return [file.readline(MAX_LINE_BYTES) for _ in range(MAX_TITLE_LINES + 1)]
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise UserError(f"{path.name} is cut short or is not a gzip file.") from None
-    except OSError as error:
-        raise UserError(f"{path} cannot be read: {error.strerror}.") from None
+def first_lines(file: DataFile) -> Iterator[str]:
+    with file.open() as stream:
+        # Headers are ASCII, so UTF-8 reads them in Latin-1 too, and drops a byte-order mark.
+        encoding = "utf-8-sig" if file.encoding in ("utf-8", "latin-1") else file.encoding
+        text = io.TextIOWrapper(stream, encoding, errors="replace")
+        for _ in range(MAX_TITLE_LINES + 1):
+            line = text.readline(MAX_LINE_BYTES)
+            if "\0" in line:
+                raise file.wrong_encoding()
+            if len(line) == MAX_LINE_BYTES:
+                raise line_too_long(file)
+            yield line.removeprefix("\ufeff")

@@ -1,177 +1,206 @@
-"""Loading one table of an extract into DuckDB, as text and dates, with every row counted."""
+"""Loading one table of an extract into DuckDB, with every row counted."""
 
 from __future__ import annotations
 
 import csv
+import io
+import tempfile
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import duckdb
 
-from phenotrail.database import identifier, literal
 from phenotrail.errors import UserError
-from phenotrail.extract.dates import date_sql, find_date_order
-from phenotrail.extract.headers import MAX_LINE_BYTES, Header
-from phenotrail.extract.layouts import Column, Table
+from phenotrail.extract.dates import DateEvidence, date_evidence, settled_order
+from phenotrail.extract.files import DataFile, readable_copy
+from phenotrail.extract.headers import Header, line_too_long, read_header
+from phenotrail.extract.layouts import Table
+from phenotrail.extract.rows import (
+    MAX_MALFORMED_ROWS,
+    column_definitions,
+    fields_sql,
+    text_sql,
+    typed_rows_sql,
+)
 from phenotrail.settings import DateOrder
 
 MAX_UNREADABLE_SHARE = 0.05
 ALWAYS_TOLERATED_ROWS = 5
+_SAMPLE_ROWS = 20_000
 
 _CAUSES = {
     "No space left": "the disk is full",
     "reached an invalid state": "it mixes Windows and Unix line ends, or has an unclosed quote",
+    "Maximum line size": "it has a line of over 2 MB, or an unclosed quote",
 }
 _OTHER_CAUSES = "it is cut short or damaged, or not in the encoding that source.encoding names"
 
 
 @dataclass(frozen=True)
 class FileCounts:
+    file_id: int
     table_name: str
     file: str
     rows_loaded: int
     rows_with_unreadable_date: int
     """These are among the loaded rows."""
     rows_malformed: int
+    rows_withdrawn: int
 
 
-def load_table(
-    connection: duckdb.DuckDBPyConnection,
-    table: Table,
-    headers: list[Header],
-    encoding: str | None = None,
-    date_order: DateOrder | None = None,
-) -> list[FileCounts]:
-    """Replace `raw.<table>` with the rows of its files."""
-    columns = ", ".join(f"{c.name} {'date' if c.is_date else 'varchar'}" for c in table.columns)
-    connection.execute(f"""
-        create schema if not exists raw;
-        create or replace table raw.{table.name} (file varchar, {columns}, unreadable_date varchar)
-    """)
-    counts = []
-    for header in headers:
-        try:
-            counts.append(_load_file(connection, table, header, encoding, date_order))
-        except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as e:
-            # DuckDB's own message quotes the row.
-            cause = next((c for sign, c in _CAUSES.items() if sign in str(e)), _OTHER_CAUSES)
-            raise UserError(f"{header.path.name} could not be loaded: {cause}.") from None
-    return counts
+class Loader:
+    """Fills the schema `raw`, and numbers the files as it goes."""
 
+    def __init__(
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        date_order: DateOrder | None = None,
+        withdrawn: Sequence[str] = (),
+        scratch: Path | None = None,
+    ) -> None:
+        self.counts: list[FileCounts] = []
+        self._connection, self._date_order = connection, date_order
+        self._withdrawn, self._scratch = list(withdrawn), scratch
 
-def rows_sql(header: Header, encoding: str, *, keep_rejects: bool = True) -> str:
-    """SQL for a file's rows, every field as text in columns c0, c1 and so on."""
-    path = literal("".join(f"[{c}]" if c in "*?[" else c for c in str(header.path)))
-    if not header.separator:
-        fields = (f"{identifier(n)}::varchar as c{place}" for place, n in enumerate(header.names))
-        return f"(select {', '.join(fields)} from read_parquet({path}, hive_partitioning = false))"
-    # Tab-separated extracts hold stray quotes, which would swallow the rows after them.
-    quote = "''" if header.separator == "\t" else "'\"'"
-    columns = {f"c{place}": "varchar" for place in range(len(header.names))}
-    return f"""read_csv(
-        {path}, auto_detect = false, header = true, skip = {header.lines_above},
-        delim = {literal(header.separator)}, quote = {quote}, escape = {quote},
-        columns = {columns}, encoding = {literal(encoding)}, max_line_size = {MAX_LINE_BYTES},
-        hive_partitioning = false, {"store_rejects" if keep_rejects else "ignore_errors"} = true
-    )"""
+    def start(self, table: Table) -> None:
+        self._connection.execute(f"""
+            create schema if not exists raw;
+            create or replace table raw.{table.name} ({column_definitions(table)})
+        """)
 
+    def load(self, table: Table, file: DataFile) -> FileCounts:
+        """Add a file's rows to a table that has been started."""
+        with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
+            header = read_header(readable_copy(file, Path(scratch)), table)
+            _refuse_if_cut_short(header)
+            try:
+                self.counts.append(self._load(table, header))
+            except (
+                duckdb.InvalidInputException,
+                duckdb.ConversionException,
+                duckdb.IOException,
+            ) as error:
+                # DuckDB's own message quotes the row.
+                causes = (cause for sign, cause in _CAUSES.items() if sign in str(error))
+                cause = next(causes, _OTHER_CAUSES)
+                raise UserError(f"{file.name} could not be loaded: {cause}.") from None
+        return self.counts[-1]
 
-def field_sql(header: Header, column: Column) -> str:
-    """SQL for a column's trimmed text, with gaps as null."""
-    if column.name not in header.positions:
-        return "null::varchar"
-    text = f"c{header.positions[column.name]}"
-    if header.separator == "\t":
-        unquoted = f"""replace({text}[2:-2], '""', '"')"""
-        text = f"""case when {text} like '"%"' then {unquoted} else {text} end"""
-    gaps = "''" if column.kind == "verbatim" else "'', 'NA', 'N/A', 'NULL'"
-    return f"case when trim({text}) not in ({gaps}) then trim({text}) end"
+    def finish(self, table: Table) -> None:
+        """A required table needs rows, though any one of its parts may be empty."""
+        parts = [counts for counts in self.counts if counts.table_name == table.name]
+        if table.required and not any(c.rows_loaded + c.rows_withdrawn for c in parts):
+            raise UserError(f"{parts[0].file} has a header but no rows.")
 
+    def _load(self, table: Table, header: Header) -> FileCounts:
+        file, file_id = header.file.name, len(self.counts)
+        own_rows = f"from raw.{table.name} where file_id = {file_id}"
+        fixed_order = self._date_order or table.date_order
 
-def _load_file(
-    connection: duckdb.DuckDBPyConnection,
-    table: Table,
-    header: Header,
-    encoding: str | None,
-    date_order: DateOrder | None,
-) -> FileCounts:
-    file = header.path.name
-    _refuse_if_cut_short(header)
-    encoding = encoding or table.encoding
-    date_order = table.date_order or date_order
-    dates = {c.label or c.name: c for c in table.columns if c.is_date}
-    if dates and not date_order:
-        spellings = {label: field_sql(header, column) for label, column in dates.items()}
-        rows = rows_sql(header, encoding, keep_rejects=False)
-        date_order = find_date_order(connection, rows, spellings, file)
+        # The first rows nearly always settle how dates are written, which spares a second pass.
+        sample = self._evidence(table, header, f"limit {_SAMPLE_ROWS}")
+        order = fixed_order or (sample.orders[0] if len(sample.orders) == 1 else None)
+        order = order if sample.has_ordered_dates else None
+        loaded = self._insert(table, header, file_id, order)
+        if self._unreadable_dates(own_rows)[0]:
+            settled = fixed_order or settled_order(self._evidence(table, header), file)
+            if settled != order:
+                self._connection.execute(f"delete {own_rows}")
+                loaded = self._insert(table, header, file_id, settled)
 
-    texts = [f"{field_sql(header, c)} as {c.name}_text" for c in table.columns]
-    values = [f"{_value_sql(c, date_order)} as {c.name}" for c in table.columns]
-    unreadable = [
-        f"case when {c.name} is null and {c.name}_text is not null then '{label}' end"
-        for label, c in dates.items()
-    ]
-    connection.execute("drop table if exists reject_errors; drop table if exists reject_scans")
-    [(loaded,)] = connection.execute(f"""
-        insert into raw.{table.name}
-        with texts as (select {", ".join(texts)} from {rows_sql(header, encoding)}),
-        typed as (select *, {", ".join(values)} from texts)
-        select {literal(file)}, {", ".join(c.name for c in table.columns)},
-            coalesce({", ".join([*unreadable, "null"])})
-        from typed
-        where {" or ".join(f"{c.name}_text is not null" for c in table.columns)}
-    """).fetchall()
-    [(bad_dates, worst_column)] = connection.execute(
-        f"select count(unreadable_date), mode(unreadable_date) from raw.{table.name} "
-        "where file = ? and unreadable_date is not null",
-        [file],
-    ).fetchall()
-    malformed, first_line = _malformed_rows(connection, header, encoding)
+        bad_dates, worst = self._unreadable_dates(own_rows)
+        malformed, first_line = self._malformed_rows(header)
+        total, bad = loaded + malformed, bad_dates + malformed
+        if bad > max(ALWAYS_TOLERATED_ROWS, MAX_UNREADABLE_SHARE * total) or 0 < bad == total:
+            cause = f"they do not have the header's {len(header.names)} fields (line {first_line})"
+            if bad_dates >= malformed:
+                column = table.columns[worst]
+                cause = (
+                    f"column '{column.label or column.name}' does not hold dates such as "
+                    "2020-12-31 or 31/12/2020, or source.date_order is needed"
+                )
+            raise UserError(f"{file}: {bad:,} of {total:,} rows are unreadable; {cause}.")
 
-    total, bad = loaded + malformed, bad_dates + malformed
-    if bad > max(ALWAYS_TOLERATED_ROWS, MAX_UNREADABLE_SHARE * total) or 0 < bad == total:
-        cause = (
-            f"column '{worst_column}' does not hold dates such as 2020-12-31 or 31/12/2020"
-            if bad_dates >= malformed
-            else f"they do not have the header's {len(header.names)} fields (see line {first_line})"
+        withdrawn = 0
+        if self._withdrawn and table.person_column:
+            [(withdrawn,)] = self._connection.execute(
+                f"delete {own_rows} and {table.person_column} in (select unnest(?::varchar[]))",
+                [self._withdrawn],
+            ).fetchall()
+            bad_dates = self._unreadable_dates(own_rows)[0]
+        return FileCounts(
+            file_id, table.name, file, loaded - withdrawn, bad_dates, malformed, withdrawn
         )
-        raise UserError(f"{file}: {bad:,} of {total:,} rows are unreadable; {cause}.")
-    if table.required and not total:
-        raise UserError(f"{file} has a header but no rows.")
-    return FileCounts(table.name, file, loaded, bad_dates, malformed)
+
+    def _insert(self, table: Table, header: Header, file_id: int, order: DateOrder | None) -> int:
+        [(loaded,)] = self._connection.execute(f"""
+            drop table if exists reject_errors; drop table if exists reject_scans;
+            insert into raw.{table.name} {typed_rows_sql(header, table, file_id, order)}
+        """).fetchall()
+        return int(loaded)
+
+    def _evidence(self, table: Table, header: Header, limit: str = "") -> DateEvidence:
+        dates = {c.label or c.name: text_sql(header, c) for c in table.columns if c.is_date}
+        if not dates:
+            return DateEvidence([], None, False)
+        rows = f"(from {fields_sql(header, keep_rejects=False)} {limit})"
+        return date_evidence(self._connection, rows, dates)
+
+    def _unreadable_dates(self, own_rows: str) -> tuple[int, int]:
+        """How many rows have one, and the column that has the most."""
+        [(rows, column)] = self._connection.execute(
+            f"select count(*), mode(unreadable_date) {own_rows} and unreadable_date is not null"
+        ).fetchall()
+        return rows, column
+
+    def _malformed_rows(self, header: Header) -> tuple[int, int | None]:
+        if not header.separator:
+            return 0, None
+        [(errors, rows, first_line, kinds)] = self._connection.execute(r"""
+            select count(*), count(distinct line) filter (has_text), min(line) filter (has_text),
+                coalesce(list(distinct error_type::varchar), [])
+            from (
+                select *, not regexp_full_match(csv_line, '[\s,;|]*') as has_text from reject_errors
+            )
+        """).fetchall()
+        self._connection.execute("drop table reject_errors")
+        if "INVALID ENCODING" in kinds:
+            raise header.file.wrong_encoding()
+        if "LINE SIZE OVER MAXIMUM" in kinds:
+            raise line_too_long(header.file)
+        if "UNQUOTED VALUE" in kinds:  # it may have swallowed any number of rows
+            raise UserError(f"{header.file.name} has an unclosed or misplaced quote.")
+        if errors >= MAX_MALFORMED_ROWS:
+            raise UserError(
+                f"{header.file.name}: too many rows to count do not have the header's "
+                f"{len(header.names)} fields (line {first_line})."
+            )
+        return rows, first_line
 
 
-def _value_sql(column: Column, order: DateOrder | None) -> str:
-    text = f"{column.name}_text"
-    if not column.is_date:
-        return text
-    return date_sql(text, order, accept_year=column.kind == "date_or_year")
-
-
-def _malformed_rows(
-    connection: duckdb.DuckDBPyConnection, header: Header, encoding: str
-) -> tuple[int, int | None]:
-    if not header.separator:
-        return 0, None
-    [(rows, first_line, wrong_encoding)] = connection.execute(r"""
-        select count(distinct line), min(line), bool_or(error_type = 'INVALID ENCODING')
-        from reject_errors
-        where not regexp_full_match(csv_line, '[\s,;|]*')
-    """).fetchall()
-    connection.execute("drop table reject_errors")
-    if wrong_encoding:
-        raise UserError(
-            f"{header.path.name} is not {encoding} text. Set source.encoding, or save it as UTF-8."
-        )
-    return rows, first_line
+def withdrawn_people(lists: Iterable[DataFile]) -> list[str]:
+    """The ids in files of one to a line. A header, if there is one, is nobody's id."""
+    people = set()
+    for file in lists:
+        with file.open() as stream:
+            lines = io.TextIOWrapper(stream, "utf-8-sig")
+            ids = {line.strip().rstrip(",;\t").strip('" ') for line in lines}
+        if any(separator in person for person in ids for separator in ",;\t\0"):
+            raise UserError(f"{file.name} should hold one person's id on each line, and no more.")
+        people |= ids
+    return sorted(people - {""})
 
 
 def _refuse_if_cut_short(header: Header) -> None:
-    if not header.separator or header.path.suffix.lower() == ".gz":
+    file = header.file
+    if not header.separator or file.ending.endswith(".gz"):
         return
-    with header.path.open("rb") as file:
-        file.seek(max(0, header.path.stat().st_size - 65_536))
-        tail = file.read().decode("latin-1").replace("\r", "\n")
+    with file.open() as stream:
+        stream.seek(max(0, file.path.stat().st_size - 65_536))
+        tail = stream.read().decode("latin-1").replace("\r", "\n")
     _, line_break, last_line = tail.rpartition("\n")
-    fields = next(csv.reader([last_line], delimiter=header.separator), [])
+    quoting = csv.QUOTE_NONE if header.separator == "\t" else csv.QUOTE_MINIMAL
+    fields = next(csv.reader([last_line], delimiter=header.separator, quoting=quoting), [])
     if line_break and last_line.strip() and len(fields) < len(header.names):
-        raise UserError(f"{header.path.name} is cut short: its last line is incomplete.")
+        raise UserError(f"{file.name} is cut short: its last line is incomplete.")

@@ -14,6 +14,7 @@ from phenotrail.workspace import Workspace
 _QUERIES = {
     "verdict": "from results.verdict where study = $study",
     "attrition": "from cohort.attrition where study = $study order by step_number",
+    "leaks": "from cohort.leaks where study = $study order by case_share desc, code_id",
     "members": """
         select count(*) filter (is_case) as cases, count(*) filter (not is_case) as controls
         from cohort.members where study = $study

@@ -1,18 +1,25 @@
 -- Matching goes in rounds. Each free control offers itself to a random waiting case whose index
--- date it is eligible on, and each case accepts one offer. It ends when no offer can be made.
+-- date it is eligible on, and each case accepts one offer. When no offer can be made, the
+-- next slot opens, so that no case gets a second control that another needs for its first.
 with recursive candidates as (
     select
         eligibility.study,
         eligibility.person_key,
         eligibility.has_disease_code,
         eligibility.index_date,
+        eligibility.excluded_from,
         rules.prior_observation_years,
-        people.sex || year(people.birth_date) as stratum,
+        rules.controls_per_case,
+        rules.min_age,
+        rules.max_age,
+        strata.stratum,
         people.birth_date,
         {{ seeded_draw('rules.seed', 'people.person_id') }} as draw
     from {{ ref('eligibility') }} as eligibility
     inner join {{ ref('people') }} as people on eligibility.person_key = people.person_key
     inner join {{ source('settings', 'cohort_rules') }} as rules on eligibility.study = rules.study
+    inner join {{ ref('strata') }} as strata
+        on eligibility.study = strata.study and eligibility.person_key = strata.person_key
     where eligibility.excluded_for is null
 ),
 
@@ -22,10 +29,14 @@ controls as (
         candidates.stratum,
         candidates.person_key,
         candidates.draw,
-        coverage.covered_to as eligible_to,
+        least(
+            coverage.covered_to,
+            candidates.excluded_from - 1,
+            {{ birthday('candidates.birth_date', 'candidates.max_age + 1') }} - 1
+        ) as eligible_to,
         greatest(
             {{ add_years('coverage.covered_from', 'candidates.prior_observation_years') }},
-            candidates.birth_date
+            {{ birthday('candidates.birth_date', 'coalesce(candidates.min_age, 0)') }}
         ) as eligible_from
     from candidates
     inner join {{ ref('coverage') }} as coverage on candidates.person_key = coverage.person_key
@@ -36,21 +47,35 @@ controls as (
 rounds as (
     select
         0 as round_number,
+        1 as slot,
         null::varchar as study,
         null::integer as case_key,
         null::integer as control_key
     union all
     (
         with this_round as (
-            select max(round_number) + 1 as round_number from rounds
+            select
+                max(round_number) + 1 as round_number,
+                max(slot) as slot
+            from rounds
+        ),
+
+        served as (
+            select
+                study,
+                case_key
+            from rounds
+            group by study, case_key
+            having count(*) >= max(slot)
         ),
 
         waiting as (
             select candidates.*
             from candidates
-            anti join rounds
-                on candidates.study = rounds.study and candidates.person_key = rounds.case_key
-            where candidates.has_disease_code
+            cross join this_round
+            anti join served
+                on candidates.study = served.study and candidates.person_key = served.case_key
+            where candidates.has_disease_code and this_round.slot <= candidates.controls_per_case
         ),
 
         free_controls as (
@@ -128,17 +153,18 @@ rounds as (
         ),
 
         pairs as (
-            select * exclude (round_number) from rounds
+            select * exclude (round_number, slot) from rounds
             union all
             select * from accepted
         )
 
         select
             this_round.round_number,
+            this_round.slot + if(exists (select 1 from accepted), 0, 1) as slot,
             pairs.*
         from pairs
         cross join this_round
-        where exists (select 1 from accepted)
+        where this_round.slot <= (select max(candidates.controls_per_case) from candidates)
     )
 )
 

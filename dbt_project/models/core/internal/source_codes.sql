@@ -1,28 +1,27 @@
 -- Each distinct code is resolved once, and records then carry only its integer id.
 with spellings as (
-    select distinct
-        source,
-        vocabulary as given_vocabulary,
-        code,
-        description as given_description
+    select distinct {{ spelling() }}
     from {{ staged('records') }}
-    where
-        code is not null
-        and vocabulary is not null
-        and source in ('gp', 'hospital', 'prescription', 'lab')
 ),
 
 named as (
     select
-        *,
-        {{ clean_vocabulary('given_vocabulary') }} as vocabulary
+        * replace ({{ clean_vocabulary('vocabulary') }} as vocabulary),
+        hash({{ spelling() }}) as spelling_hash,
+        (row_number() over (order by {{ spelling() }}))::integer as code_id
     from spellings
+    where code is not null and vocabulary is not null and source in {{ known_sources() }}
 )
 
 select
-    *,
-    {{ clean_code('vocabulary', 'code') }} as clean_code,
-    (
-        row_number() over (order by source, vocabulary, code, given_description, given_vocabulary)
-    )::integer as code_id
+    * replace (
+        case
+            when kind is not null then kind
+            when source = 'prescription' then 'drug'
+            when source in ('lab', 'death') or vocabulary = 'loinc' then 'other'
+            when vocabulary in ('atc', 'bnf', 'dmd', 'rxnorm') then 'drug'
+            when vocabulary in ('opcs3', 'opcs4') then 'procedure'
+        end as kind
+    ),
+    {{ clean_code('vocabulary', 'code') }} as clean_code
 from named

@@ -1,15 +1,33 @@
-with records as (
+with marked as (
     select
-        members.study,
-        members.index_date,
         records.person_key,
         records.event_date,
         markers.marker_id
     from {{ ref('screened_records') }} as records
-    inner join {{ ref('members') }} as members on records.person_key = members.person_key
     inner join {{ ref('code_markers') }} as markers on records.code_id = markers.code_id
     -- A code that a placeholder dates to birth says nothing of when it applied.
-    where members.is_case and records.set_aside_for is null and not records.is_estimated
+    where records.set_aside_for is null and not records.is_estimated
+    union all
+    select
+        measurements.person_key,
+        measurements.event_date,
+        markers.marker_id
+    from {{ ref('measurements') }} as measurements
+    inner join {{ source('reference', 'measure_bands') }} as bands
+        on measurements.measure = bands.measure
+    inner join {{ ref('code_markers') }} as markers
+        on bands.marker = markers.marker and markers.marker_type = 'measurement'
+    where measurements.value >= bands.at_least or measurements.value < bands.below
+),
+
+records as (
+    select
+        members.study,
+        members.index_date,
+        marked.*
+    from marked
+    inner join {{ ref('members') }} as members on marked.person_key = members.person_key
+    where members.is_case
 ),
 
 visited as (

@@ -3,17 +3,23 @@ with markers as (
         codes.code_id,
         if(codes.kind = 'drug', 'drug', 'condition') as marker_type,
         coalesce(targets.target_vocabulary, codes.vocabulary) as vocabulary,
-        case
-            when targets.target_code is not null then targets.target_code
-            -- A BNF code may name only a class, which one drug's name must not label.
-            when codes.vocabulary = 'bnf'
-                then concat_ws(' ', codes.clean_code, lower(split_part(codes.description, ' ', 1)))
-            else codes.clean_code
-        end as marker,
-        coalesce(targets.target_description, codes.description) as description
+        coalesce(targets.target_code, codes.clean_code) as marker,
+        -- A BNF class holds many drugs, and one's name must not label it.
+        coalesce(
+            targets.target_description,
+            if(targets.target_vocabulary = 'bnf', 'BNF ' || targets.target_code, codes.description)
+        ) as description
     from {{ ref('codes') }} as codes
-    left join {{ ref('code_targets') }} as targets on codes.code_id = targets.code_id
-    where codes.kind in ('diagnosis', 'drug')
+    left join {{ ref('code_targets') }} as targets
+        on codes.code_id = targets.code_id and targets.is_preferred
+    where codes.kind in ('diagnosis', 'drug', 'unknown')
+    union all by name
+    select
+        'measurement' as marker_type,
+        'measure' as vocabulary,
+        marker,
+        description
+    from {{ source('reference', 'measure_bands') }}
 )
 
 select

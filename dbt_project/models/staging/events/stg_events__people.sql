@@ -1,10 +1,4 @@
-select
-    file,
-    person_id,
-    {{ clean_sex('sex') }} as sex,
-    birth_date,
-    death_date,
-    ethnicity,
-    entry_date,
-    unreadable_date
+{{ people_columns() }}
+union all by name
+select * exclude (observed_from, observed_to, other_columns)
 from {{ source('raw', 'people') }}

@@ -1,10 +1,4 @@
-select
-    file,
-    person_id,
-    event_date,
-    coalesce(lower(source), '') as source,
-    vocabulary,
-    code,
-    coalesce(description, '') as description,
-    unreadable_date
+{{ record_columns() }}
+union all by name
+select * replace (lower(source) as source)
 from {{ source('raw', 'events') }}

@@ -6,43 +6,41 @@ with deaths as (
     group by eid
 ),
 
+-- The Research Analysis Platform writes labels where the portal has codes.
 participants as (
     select
-        eid,
-        sex,
-        entry_date,
-        ethnicity,
-        unreadable_date,
-        file,
-        try_cast(birth_year as integer) as birth_year,
-        try_cast(birth_month as integer) as birth_month,
-        try_cast(ethnicity as integer) as ethnicity_code
+        *,
+        try_cast(ethnicity as integer) as ethnicity_code,
+        lower(ethnicity) as label,
+        coalesce(try_cast(birth_month as integer), month(try_strptime(birth_month, '%B'))) as month
     from {{ source('raw', 'participant') }}
 )
 
+{{ people_columns() }}
+union all by name
 select
-    participants.file,
+    participants.file_id,
     participants.eid as person_id,
     case try_cast(participants.sex as integer)
         when 0 then 'female'
         when 1 then 'male'
-        else {{ clean_sex('participants.sex') }}
+        else participants.sex
     end as sex,
-    -- The day of birth is withheld, and at times the month: take the middle.
+    {{ birth_date('participants.birth_year', 'participants.month') }} as birth_date,
+    coalesce(deaths.death_date, participants.death_date) as death_date,
     case
-        when participants.birth_year not between 1800 and 2200 then null
-        when participants.birth_month between 1 and 12
-            then make_date(participants.birth_year, participants.birth_month, 15)
-        else make_date(participants.birth_year, 7, 1)
-    end as birth_date,
-    deaths.death_date,
-    case
-        when participants.ethnicity_code is null then participants.ethnicity
-        when participants.ethnicity_code > 0
+        when participants.ethnicity_code < 1 then null
+        when participants.ethnicity_code is not null
             then list_extract(
                 ['White', 'Mixed', 'Asian', 'Black', 'Chinese', 'Other'],
                 left(participants.ethnicity_code::varchar, 1)::integer
             )
+        when regexp_matches(participants.label, 'mixed|white and') then 'Mixed'
+        when regexp_matches(participants.label, 'asian|indian|pakistani|bangladeshi') then 'Asian'
+        when regexp_matches(participants.label, 'black|caribbean|african') then 'Black'
+        when regexp_matches(participants.label, 'white|british|irish') then 'White'
+        when participants.label = 'chinese' then 'Chinese'
+        when participants.label like 'other%' then 'Other'
     end as ethnicity,
     participants.entry_date,
     participants.unreadable_date

@@ -13,50 +13,56 @@ gp_providers as (
         eid,
         data_provider
     from {{ source('raw', 'gp_clinical') }}
+    where eid not in (select registrations.eid from registrations where registrations.eid != '')
 ),
 
 gp_spells as (
     select * from registrations
     union all by name
-    select gp_providers.*
-    from gp_providers
-    anti join registrations on gp_providers.eid = registrations.eid
+    select * from gp_providers
 ),
 
 hospital_providers as (
     select distinct
         eid,
-        upper(dsource) as dsource
+        lower(dsource) as dsource
     from {{ source('raw', 'hesin') }}
+),
+
+periods as (
+    select
+        gp_spells.eid as person_id,
+        'gp' as source,
+        -- Coding 819: the placeholders for "no date" and "before birth" say nothing of the start.
+        if(gp_spells.reg_date > date '1901-01-01', gp_spells.reg_date, null) as observed_from,
+        least(
+            gp_spells.deduct_date,
+            case
+                when regexp_matches(gp_spells.data_provider, '(?i)^1|vision')
+                    then ends.gp_england_vision
+                when regexp_matches(gp_spells.data_provider, '(?i)^2|scot') then ends.gp_scotland
+                when regexp_matches(gp_spells.data_provider, '(?i)^4|wales') then ends.gp_wales
+                else ends.gp_england_tpp
+            end
+        ) as observed_to
+    from gp_spells
+    cross join {{ source('settings', 'censor_dates') }} as ends
+
+    union all
+
+    select
+        hospital_providers.eid as person_id,
+        'hospital' as source,
+        null::date as observed_from,
+        case
+            when regexp_matches(hospital_providers.dsource, 'smr|scot') then ends.hospital_scotland
+            when regexp_matches(hospital_providers.dsource, 'pedw|wales') then ends.hospital_wales
+            else ends.hospital_england
+        end as observed_to
+    from hospital_providers
+    cross join {{ source('settings', 'censor_dates') }} as ends
 )
 
-select
-    gp_spells.eid as person_id,
-    'gp' as source,
-    -- Coding 819: the placeholders for "no date" and "before birth" say nothing of the start.
-    case when gp_spells.reg_date > date '1901-01-01' then gp_spells.reg_date end as observed_from,
-    least(
-        gp_spells.deduct_date,
-        case try_cast(gp_spells.data_provider as integer)
-            when 1 then ends.gp_england_vision
-            when 2 then ends.gp_scotland
-            when 4 then ends.gp_wales
-            else ends.gp_england_tpp
-        end
-    ) as observed_to
-from gp_spells
-cross join {{ source('settings', 'censor_dates') }} as ends
-
-union all
-
-select
-    hospital_providers.eid as person_id,
-    'hospital' as source,
-    null::date as observed_from,
-    case hospital_providers.dsource
-        when 'SMR' then ends.hospital_scotland
-        when 'PEDW' then ends.hospital_wales
-        else ends.hospital_england
-    end as observed_to
-from hospital_providers
-cross join {{ source('settings', 'censor_dates') }} as ends
+select periods.* replace (least(periods.observed_to, participants.lost_date) as observed_to)
+from periods
+left join {{ source('raw', 'participant') }} as participants on periods.person_id = participants.eid

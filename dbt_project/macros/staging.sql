@@ -1,0 +1,43 @@
+{# The columns that every format's models end in. A model unions its rows with these by name. #}
+{% macro people_columns() -%}
+    select
+        null::integer as file_id,
+        null::varchar as person_id,
+        null::varchar as sex,
+        null::date as birth_date,
+        null::date as death_date,
+        null::varchar as ethnicity,
+        null::date as entry_date,
+        null::varchar as practice,
+        null::integer as unreadable_date,
+        null::varchar as set_aside_for
+    where false
+{%- endmacro %}
+
+{% macro record_columns() -%}
+    select
+        null::integer as file_id,
+        null::varchar as person_id,
+        null::date as event_date,
+        null::varchar as source,
+        null::varchar as kind,
+        null::varchar as vocabulary,
+        null::varchar as code,
+        null::varchar as description,
+        null::varchar as other_vocabulary,
+        null::varchar as other_code,
+        null::double as value,
+        null::varchar as unit,
+        null::integer as unreadable_date,
+        null::varchar as set_aside_for
+    where false
+{%- endmacro %}
+
+{# What tells one code from another. Records join on its hash, which is far quicker than text. #}
+{% macro spelling() -%}
+    source, kind, vocabulary, code, description, other_vocabulary, other_code
+{%- endmacro %}
+
+{% macro known_sources() -%}
+    ('gp', 'hospital', 'prescription', 'lab', 'death')
+{%- endmacro %}

@@ -1,0 +1,3 @@
+select file
+from {{ ref('data_quality') }}
+where reason = 'unknown source' and n_rows > greatest(5, 0.05 * rows_read)
