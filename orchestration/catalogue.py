@@ -16,6 +16,7 @@ class TableSpec:
     parents: tuple[str, ...]
     checksum: str | None
     """Of a model's SQL and the macros. None where Python writes the table."""
+    is_view: bool
     published_as_view: bool
 
 
@@ -34,6 +35,7 @@ def read_catalogue(manifest: dict[str, Any]) -> dict[str, TableSpec]:
             column_descriptions={n: c["description"].strip() for n, c in node["columns"].items()},
             parents=tuple(sorted(_key(nodes[i]) for i in manifest["parent_map"][node_id])),
             checksum=node["checksum"]["checksum"] + shared_sql if node_id in models else None,
+            is_view=node["config"].get("materialized") == "view",
             published_as_view=node["config"].get("meta", {}).get("published_as_view", False),
         )
         for node_id, node in nodes.items()

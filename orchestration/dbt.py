@@ -84,7 +84,11 @@ class Dbt:
         from dbt.adapters.duckdb.connections import DuckDBConnectionManager
         from dbt.cli.main import dbtRunner
 
-        variables = {"source_format": self.source_format, "database": str(self.database), **self.options}
+        variables = {
+            "source_format": self.source_format,
+            "database": str(self.database),
+            **self.options,
+        }
         try:
             result = dbtRunner(callbacks=callbacks).invoke(
                 [

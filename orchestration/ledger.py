@@ -42,7 +42,9 @@ class Ledger:
         """Each file's SHA-256. A file is read again only if it has been touched."""
         states = {path: _state(path) for path in paths}
         rows = self._connection().execute("from ledger.digests").fetchall()
-        known = {Path(path): digest for path, seen, digest in rows if states.get(Path(path)) == seen}
+        known = {
+            Path(path): digest for path, seen, digest in rows if states.get(Path(path)) == seen
+        }
         if touched := [path for path in states if path not in known]:
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 known |= zip(touched, pool.map(_digest, touched), strict=True)

@@ -19,18 +19,16 @@ _PREVIEW_ROWS = 40
 
 
 def table_metadata(build: Build, key: str) -> Metadata:
-    # Counting the rows of a staging view would run it.
-    if key not in build.tables or key.startswith("staging."):
+    if key not in build.tables:
         return {}
     table = build.connection().sql(f"from {key}")
     columns = [
         dg.TableColumn(name, str(kind), build.tables[key].column_descriptions.get(name))
         for name, kind in zip(table.columns, table.types, strict=True)
     ]
-    metadata: Metadata = {
-        "dagster/row_count": len(table),
-        "dagster/column_schema": dg.TableSchema(columns),
-    }
+    metadata: Metadata = {"dagster/column_schema": dg.TableSchema(columns)}
+    if not build.tables[key].is_view:  # counting a view's rows would run it
+        metadata["dagster/row_count"] = len(table)
     if key in _PREVIEWED:
         as_text = table.limit(_PREVIEW_ROWS).select("columns(*)::varchar").pl()
         metadata["preview"] = dg.MetadataValue.table(

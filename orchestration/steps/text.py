@@ -84,9 +84,7 @@ def sequences(task: Task) -> Metadata:
     "Pretraining the encoder",
     reads=["models.tokenizer", "internal.history_terms", "internal.terms", "core.code_coverage"],
     writes=["models.encoder", "fitted.pretraining_losses"],
-    uses=lambda task: task.settings.model_dump(
-        include={"seed", "encoder", "pretraining", "text"}
-    ),
+    uses=lambda task: task.settings.model_dump(include={"seed", "encoder", "pretraining", "text"}),
 )
 def encoder(task: Task) -> Metadata:
     """A BERT encoder, pretrained by masked language modelling on everyone's records."""

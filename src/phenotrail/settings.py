@@ -202,7 +202,14 @@ class MarkerRules(Group):
 
 
 class Study(
-    CohortRules, LeakRules, ClassifierRules, MapRules, TrajectoryRules, ClusterRules, SweepRules, MarkerRules
+    CohortRules,
+    LeakRules,
+    ClassifierRules,
+    MapRules,
+    TrajectoryRules,
+    ClusterRules,
+    SweepRules,
+    MarkerRules,
 ):
     disease: Annotated[OneOrMore, Field(min_length=1)]
     categories: OneOrMore = []

@@ -13,8 +13,8 @@ from phenotrail.extract.discovery import Extract, find_extract, recognise_format
 from phenotrail.extract.files import DataFile
 from phenotrail.extract.formats import FORMATS, LOOKUPS
 from phenotrail.settings import Source
-from phenotrail.source_formats import SourceFormat
 from phenotrail.settings_file import starter_text, validated
+from phenotrail.source_formats import SourceFormat
 from phenotrail.workspace import Workspace
 
 _FILES_SHOWN = 12
@@ -70,7 +70,9 @@ def start_workspace(
     def as_written(path: Path) -> str:
         """What is inside the workspace moves with it."""
         path = path.expanduser().resolve()
-        return str(path.relative_to(workspace.root) if path.is_relative_to(workspace.root) else path)
+        return str(
+            path.relative_to(workspace.root) if path.is_relative_to(workspace.root) else path
+        )
 
     given = {
         "path": as_written(source),

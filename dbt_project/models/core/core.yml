@@ -137,7 +137,7 @@ models:
           arguments: {rule: visit_date <= last_date}
     columns:
       - *person_id
-      - &visit_id {name: visit_id, description: The visit's number.}
+      - &visit_id {name: visit_id, description: "Unique, and in order of person and date."}
       - &visit_date {name: visit_date, description: The earliest date in the visit.}
       - {name: last_date, description: The latest date in the visit.}
       - *person_key

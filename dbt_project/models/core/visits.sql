@@ -9,38 +9,51 @@ record_days as (
     from {{ ref('records') }}
 ),
 
-gaps as (
+-- Most days are a visit by themselves, and are spared the slower steps below.
+edges as (
     select
-        *,
-        event_date - lag(event_date) over (partition by person_key order by event_date) as gap_days
+        person_key,
+        event_date,
+        coalesce(event_date - lag(event_date) over by_date >= rules.gap_days, true) as opens,
+        coalesce(lead(event_date) over by_date - event_date >= rules.gap_days, true) as closes
     from record_days
+    cross join rules
+    window by_date as (partition by person_key order by event_date)
 ),
 
 chains as (
     select
-        gaps.person_key,
-        gaps.event_date,
-        rules.max_days,
-        max(if(gaps.gap_days < rules.gap_days, null, gaps.event_date)) over (
-            partition by gaps.person_key order by gaps.event_date
-        ) as chain_start
-    from gaps
-    cross join rules
+        person_key,
+        event_date,
+        max(if(opens, event_date, null)) over (partition by person_key order by event_date)
+            as chain_start
+    from edges
+    where not (opens and closes)
 ),
 
--- Weekly treatment would otherwise fold years into one visit.
 visits as (
     select
         person_key,
-        min(event_date) as visit_date,
-        max(event_date) as last_date
+        event_date as visit_date,
+        event_date as last_date
+    from edges
+    where opens and closes
+    union all
+    -- Weekly treatment would otherwise fold years into one visit.
+    select
+        chains.person_key,
+        min(chains.event_date) as visit_date,
+        max(chains.event_date) as last_date
     from chains
-    group by person_key, chain_start, (event_date - chain_start) // max_days
+    cross join rules
+    group by
+        chains.person_key, chains.chain_start,
+        (chains.event_date - chains.chain_start) // rules.max_days
 )
 
 select
     people.person_id,
-    row_number() over (order by visits.person_key, visits.visit_date) as visit_id,
+    visits.person_key::bigint * 10000000 + (visits.visit_date - {{ dawn() }}) as visit_id,
     visits.visit_date,
     visits.last_date,
     visits.person_key

@@ -90,8 +90,13 @@ def _published(file: DataFile, row: dict[str, Any], columns: list[str]) -> list[
         raise UserError(f"{file.name}: every line needs a code.")
     vocabularies = [column.removesuffix("_code") for column in columns]
     return [
-        _entry(file, row, name, row[column].removesuffix(".0") if name in _CPRD else row[column],
-               name in _LISTED_BY_PREFIX)
+        _entry(
+            file,
+            row,
+            name,
+            row[column].removesuffix(".0") if name in _CPRD else row[column],
+            name in _LISTED_BY_PREFIX,
+        )
         for name, column in zip(vocabularies, columns, strict=True)
     ]
 

@@ -119,9 +119,7 @@ def _fits(file: DataFile, table: Table, strict: bool = False) -> bool:
     return False
 
 
-def _encoded(
-    files: list[DataFile], table: Table, encodings: Encodings
-) -> list[DataFile]:
+def _encoded(files: list[DataFile], table: Table, encodings: Encodings) -> list[DataFile]:
     patterns = {"*": encodings} if isinstance(encodings, str) else encodings or {}
 
     def encoding_of(file: DataFile) -> str:
@@ -159,7 +157,9 @@ def _lookups(
     searches = [(in_source, folders), *((files_in(place), ".*/") for place in places)]
     found: dict[Table, dict[object, DataFile]] = {table: {} for table in LOOKUPS}
     for files, folders in searches:
-        books = [f for f in files if f.ending == ".xlsx" and re.match(f"({folders})?[^/]*$", f.stem)]
+        books = [
+            f for f in files if f.ending == ".xlsx" and re.match(f"({folders})?[^/]*$", f.stem)
+        ]
         candidates = [f for f in files if f not in books] + [s for b in books for s in sheets_of(b)]
         for table in LOOKUPS:
             for file in _named(candidates, table, folders):

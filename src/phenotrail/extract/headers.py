@@ -38,7 +38,9 @@ class Header:
     def others(self) -> dict[str, int]:
         """The places of the named columns that the table does not declare."""
         taken = self.positions.values()
-        return {plain_name(n): i for i, n in enumerate(self.names) if i not in taken and plain_name(n)}
+        return {
+            plain_name(n): i for i, n in enumerate(self.names) if i not in taken and plain_name(n)
+        }
 
 
 def read_header(file: DataFile, table: Table) -> Header:

@@ -1,4 +1,4 @@
-with records as (
+with records as not materialized (
     select * from {{ source('raw', 'data') }}
 ),
 

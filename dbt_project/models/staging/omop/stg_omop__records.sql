@@ -1,4 +1,4 @@
-with records as (
+with records as not materialized (
     {% for table, kind in [
         ('condition_occurrence', 'diagnosis'), ('procedure_occurrence', 'procedure'),
         ('drug_exposure', 'drug'), ('measurement', 'other'), ('observation', 'other'),

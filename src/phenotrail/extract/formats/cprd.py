@@ -52,9 +52,7 @@ FORMAT = Format(
         _gold_events("therapy", Column("prodcode")),
         _table("hes_patient", _PERSON, *optional("gen_ethnicity")),
         _table("hes_diagnosis_hosp", _PERSON, _ADMISSION, Column("icd")),
-        _table(
-            "hes_diagnosis_epi", _PERSON, Column("epistart", "date"), *columns("spno", "icd")
-        ),
+        _table("hes_diagnosis_epi", _PERSON, Column("epistart", "date"), *columns("spno", "icd")),
         _table(
             "hes_procedures_epi",
             _PERSON,

@@ -1,0 +1,72 @@
+"""From raw files to events and to a cohort: `python benchmarks/ingest.py EXTRACT`.
+
+EXTRACT comes from `phenotrail simulate`. The floor is DuckDB copying the same files to Parquet.
+"""
+
+import argparse
+import os
+import shutil
+import sysconfig
+import tempfile
+from pathlib import Path
+from subprocess import DEVNULL, Popen
+from time import perf_counter
+
+import duckdb
+
+PHENOTRAIL = Path(sysconfig.get_path("scripts"), "phenotrail")
+
+
+def floor_seconds(extract: Path, out: Path) -> float:
+    """The quickest plain copy: all text, no sniffing, and rows in any order."""
+    began = perf_counter()
+    with duckdb.connect(config={"preserve_insertion_order": False}) as connection:
+        connection.execute("set enable_progress_bar = false")
+        for path in [*extract.glob("*.txt"), *extract.glob("*.tsv")]:
+            with path.open(encoding="latin-1") as file:
+                columns = dict.fromkeys(file.readline().rstrip("\n").split("\t"), "varchar")
+            connection.read_csv(
+                str(path),
+                auto_detect=False,
+                header=True,
+                sep="\t",
+                quotechar="",
+                columns=columns,
+                encoding="latin-1" if path.name.startswith("gp_") else "utf-8",
+            ).write_parquet(str(out))
+    return perf_counter() - began
+
+
+def command(*arguments: str | Path) -> tuple[float, float]:
+    """A whole command's seconds, start-up included, and its peak memory in GiB."""
+    began = perf_counter()
+    process = Popen([PHENOTRAIL, *arguments], stdout=DEVNULL, stderr=DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"phenotrail {' '.join(map(str, arguments))} failed")
+    return perf_counter() - began, usage.ru_maxrss / 2**20
+
+
+def run(extract: Path) -> dict[str, float]:
+    """Each stop is timed in a new workspace. The floor is the best of three, around them."""
+    result = {}
+    with tempfile.TemporaryDirectory(dir=extract.parent) as scratch:
+        workspace, copy = Path(scratch, "workspace"), Path(scratch, "copy.parquet")
+        floors = [floor_seconds(extract, copy)]
+        for until in ("events", "cohort"):
+            command("init", workspace, "--source", extract)
+            result[f"{until}_seconds"], result[f"{until}_gib"] = command(
+                "run", workspace, "--until", until
+            )
+            shutil.rmtree(workspace)
+            floors.append(floor_seconds(extract, copy))
+    floor = min(floors)
+    ratios = {f"{stop}_floors": result[f"{stop}_seconds"] / floor for stop in ("events", "cohort")}
+    return {"floor_seconds": floor, "slowest_floor_seconds": max(floors), **result, **ratios}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Time the ingest of a simulated UK Biobank.")
+    parser.add_argument("extract", type=Path)
+    for name, figure in run(parser.parse_args().extract.resolve()).items():
+        print(f"{name:<24}{figure:8.2f}")
