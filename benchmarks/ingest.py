@@ -14,6 +14,8 @@ from time import perf_counter
 
 import duckdb
 
+from phenotrail.database import literal
+
 PHENOTRAIL = Path(sysconfig.get_path("scripts"), "phenotrail")
 
 
@@ -25,15 +27,13 @@ def floor_seconds(extract: Path, out: Path) -> float:
         for path in [*extract.glob("*.txt"), *extract.glob("*.tsv")]:
             with path.open(encoding="latin-1") as file:
                 columns = dict.fromkeys(file.readline().rstrip("\n").split("\t"), "varchar")
-            connection.read_csv(
-                str(path),
-                auto_detect=False,
-                header=True,
-                sep="\t",
-                quotechar="",
-                columns=columns,
-                encoding="latin-1" if path.name.startswith("gp_") else "utf-8",
-            ).write_parquet(str(out))
+            encoding = "latin-1" if path.name.startswith("gp_") else "utf-8"
+            connection.execute(f"""
+                copy (from read_csv(
+                    {literal(path)}, auto_detect = false, header = true, delim = '\t', quote = '',
+                    columns = {columns}, encoding = '{encoding}'
+                )) to {literal(out)}
+            """)
     return perf_counter() - began
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
+import pytest
+
 from phenotrail.cli import main
 from phenotrail.workspace import Workspace
 
@@ -60,9 +62,21 @@ def cli(*arguments):
     return Exit(status, out.getvalue(), err.getvalue())
 
 
+def shared_data(name):
+    """A public data set that is kept beside the checkout, or else a skipped test."""
+    if not (path := ROOT.parent / "shared/data" / name).exists():
+        pytest.skip(f"../shared/data/{name} is absent")
+    return path
+
+
+def tabbed(text):
+    return text.replace(",", "\t")
+
+
 def write_files(folder, files):
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
     return folder
 
@@ -71,6 +85,15 @@ def workspace_of(folder, files, *options):
     """A new workspace on an extract of the given files."""
     source = write_files(folder / "extract", files)
     cli("init", folder / "workspace", "--source", source, *options).succeeded()
+    return Workspace.open(folder / "workspace")
+
+
+def cohort_of(folder, source, *options):
+    """A workspace that has been run up to its cohort. `source` is a folder, or files to write."""
+    if isinstance(source, dict):
+        source = write_files(folder / "extract", source)
+    cli("init", folder / "workspace", "--source", source, *options).succeeded()
+    cli("run", folder / "workspace", "--until", "cohort").succeeded()
     return Workspace.open(folder / "workspace")
 
 

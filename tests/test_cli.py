@@ -17,7 +17,7 @@ import phenotrail
         ("run {workspace} --study gout", "no study 'gout'"),
         ("run {workspace} --set k=0", "Setting 'studies.t2d.k'"),
         ("init {empty}", "--source"),
-        ("init {empty} --source {empty}/absent", "not a folder"),
+        ("init {empty} --source {empty}/absent", "does not exist"),
         ("init {empty} --source {source} --disease gout", "neither built in"),
         ("init {workspace} --source {source}", "already a workspace"),
         ("simulate {source}", "already exists"),

@@ -1,4 +1,6 @@
 import gzip
+import io
+import zipfile
 from datetime import date
 
 import polars as pl
@@ -9,23 +11,33 @@ from hypothesis import strategies as st
 from phenotrail import database
 from phenotrail.errors import UserError
 from phenotrail.extract.dates import date_sql
-from phenotrail.extract.discovery import find_tables, recognise_format
-from phenotrail.extract.headers import read_header
-from phenotrail.extract.layouts import FORMATS
-from phenotrail.extract.loading import load_table
+from phenotrail.extract.files import DataFile, files_in
+from phenotrail.extract.formats import FORMATS
+from phenotrail.extract.headers import MAX_LINE_BYTES
+from phenotrail.extract.loading import Loader
 
-TABLES = {table.name: table for tables in FORMATS.values() for table in tables}
+TABLES = {table.name: table for name in ("ukb", "events") for table in FORMATS[name].tables}
 HEADER = "person_id,date,source,vocabulary,code\n"
 CLEAN = HEADER + "007,2020-02-01,gp,icd9,01882\n8,2019-12-31,gp,icd9,250.00\n"
 EXPECTED = [("007", date(2020, 2, 1), "01882"), ("8", date(2019, 12, 31), "250.00")]
 
 
-def load(path, content, table="events", columns="person_id, event_date, code", **options):
+def load(
+    path,
+    content,
+    table="events",
+    columns="person_id, event_date, code",
+    encoding="utf-8",
+    **options,
+):
     if content is not None:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
+    [file] = files_in(path)
     with database.connect() as connection:
-        header = read_header(path, TABLES[table])
-        [counts] = load_table(connection, TABLES[table], [header], **options)
+        loader = Loader(connection, **options)
+        loader.start(TABLES[table])
+        counts = loader.load(TABLES[table], DataFile(path, file.name, file.member, None, encoding))
+        loader.finish(TABLES[table])
         return connection.sql(f"select {columns} from raw.{table}").fetchall(), counts
 
 
@@ -95,7 +107,11 @@ def test_stray_quotes_latin_1_and_long_codes_in_prescriptions(tmp_path):
         '1\t01/02/2010\t\t\t\tDrops 50µg 2"\n'
     )
     loaded, _ = load(
-        tmp_path / "gp_scripts.txt", content.encode("latin-1"), "gp_scripts", "dmd_code, drug_name"
+        tmp_path / "gp_scripts.txt",
+        content.encode("latin-1"),
+        "gp_scripts",
+        "dmd_code, drug_name",
+        "latin-1",
     )
     assert loaded == [("39733011000001106", '"Needle 5'), (None, 'Drops 50µg 2"')]
 
@@ -112,7 +128,20 @@ def test_stray_quotes_latin_1_and_long_codes_in_prescriptions(tmp_path):
         ("events.csv", CLEAN.replace("code", "kode"), "lacks a required column: code"),
         ("events.csv", HEADER + "SECRET,SECRET,gp,icd10,I10\n" * 9, "'date' does not hold dates"),
         ("events.csv", HEADER.encode() + b"SECRET\xe9,2020-01-01,gp,icd10,I10\n", "encoding"),
+        ("events.csv", CLEAN.encode("utf-16"), "source.encoding"),
+        ("events.csv", "SECRET" * MAX_LINE_BYTES, "line of over 2 MB"),
+        (
+            "events.csv",
+            CLEAN + "SECRET" * (MAX_LINE_BYTES // 5) + "\n" + CLEAN,
+            "line of over 2 MB",
+        ),
+        ("events.csv", CLEAN + '9,,gp,icd10,"SECRET\n' + "9,,gp,icd10,I10\n" * 3, "quote"),
+        ("events.csv", HEADER + "SECRET,,gp,icd10,I10,extra\n" * 9, "header's 5 fields"),
+        ("events.csv", HEADER + "SECRET,,gp,icd10,I10,\n,x\n" * 100_000, "too many rows"),
+        ("events.xlsx", "SECRET", "not an Excel workbook"),
+        ("events.zip", "SECRET", "not compressed as named"),
     ],
+    ids=lambda value: value[:24] if isinstance(value, str) else "bytes",
 )
 def test_bad_files_are_named_and_never_quoted(tmp_path, name, content, cause):
     with pytest.raises(UserError, match=cause) as refusal:
@@ -121,11 +150,75 @@ def test_bad_files_are_named_and_never_quoted(tmp_path, name, content, cause):
     assert "SECRET" not in str(refusal.value)
 
 
-def test_formats_are_recognised_and_missing_files_named(tmp_path, simulated):
-    assert recognise_format(simulated) == "ukb"
-    with pytest.raises(UserError, match="--format"):
-        recognise_format(tmp_path)
-    (tmp_path / "Events_2020.CSV").write_text(CLEAN)
-    assert recognise_format(tmp_path) == "events"
-    with pytest.raises(UserError, match="no people file"):
-        find_tables(tmp_path, "events")
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_named_encoding_is_read(tmp_path, encoding):
+    content = f"{HEADER}1,2020-01-01,gp,own,Crohn\u2019s\n".encode(encoding)
+    assert load(tmp_path / "events.csv", content, columns="code", encoding=encoding)[0] == [
+        ("Crohn\u2019s",)
+    ]
+
+
+def test_a_zipped_file(tmp_path):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("events.csv", CLEAN)
+    assert load(tmp_path / "any.zip", packed.getvalue())[0] == EXPECTED
+
+
+def test_dates_far_down_a_file_settle_its_order_or_unsettle_it(tmp_path):
+    def dates(first, last):
+        content = HEADER + f"1,{first},gp,icd10,I10\n" * 30_000 + f"1,{last},gp,icd10,I10\n"
+        return {day for (day,) in load(tmp_path / "events.csv", content, columns="event_date")[0]}
+
+    assert dates("01/02/2020", "12/31/2020") == {date(2020, 1, 2), date(2020, 12, 31)}
+    with pytest.raises(UserError, match="date_order"):
+        dates("31/01/2020", "12/31/2020")
+
+
+def test_numbers_as_laboratories_write_them(tmp_path):
+    lines = [f"1;;lab;own;x;{value}" for value in ("5.4", "5,4", " >90", "high", "NA")]
+    content = "\n".join(["person_id;date;source;vocabulary;code;value", *lines])
+    loaded, _ = load(tmp_path / "events.csv", content, columns="value")
+    assert loaded == [(5.4,), (5.4,), (90,), (None,), (None,)]
+
+
+def test_withdrawn_rows_are_counted_and_gone(tmp_path):
+    loaded, counts = load(tmp_path / "events.csv", CLEAN, withdrawn=["007", "7"])
+    assert (loaded, counts.rows_loaded, counts.rows_withdrawn) == (EXPECTED[1:], 1, 1)
+
+
+FIELDS = st.text("ab1 ,;|\"/-\\'é", max_size=6)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.lists(FIELDS, min_size=3, max_size=5), max_size=5))
+def test_no_tab_separated_row_is_lost_or_merged(tmp_path_factory, tails):
+    lines = ["\t".join([f"p{number}", "2020-01-01", *tail]) for number, tail in enumerate(tails)]
+    content = CLEAN.replace(",", "\t") + "".join(f"{line}\n" for line in lines)
+    loaded, counts = load(tmp_path_factory.getbasetemp() / "events.tsv", content)
+    assert counts.rows_loaded + counts.rows_malformed == 2 + len(tails)
+    whole = {f"p{number}" for number, tail in enumerate(tails) if len(tail) == 3}
+    assert whole <= {person for person, *_ in loaded}
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    st.lists(
+        st.tuples(
+            st.integers(0, len(CLEAN)),
+            st.integers(0, 3),
+            st.binary(max_size=3) | st.sampled_from([b'"', b"\n", b"\r", b",", b"\t", b"\0", b"'"]),
+        ),
+        max_size=4,
+    )
+)
+def test_any_damage_is_read_or_refused_in_our_own_words(tmp_path_factory, edits):
+    content = CLEAN.encode()
+    for place, cut, inserted in edits:
+        content = content[:place] + inserted + content[place + cut :]
+    try:
+        loaded, counts = load(tmp_path_factory.getbasetemp() / "events.csv", content)
+    except UserError as refusal:
+        assert "events.csv" in str(refusal)
+        assert "01882" not in str(refusal)
+    else:
+        assert len(loaded) == counts.rows_loaded > 0

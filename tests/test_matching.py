@@ -1,5 +1,6 @@
 """The matching SQL, as dbt compiled it, on random populations."""
 
+from collections import Counter
 from datetime import date, timedelta
 
 import numpy as np
@@ -39,16 +40,25 @@ def population(seed, size):
 def match(finished):
     [compiled] = (finished.private / "build/target/compiled").rglob("matches.sql")
 
-    def run(people, seed):
+    def run(people, seed, ratio=1):
+        people = people.with_columns(
+            stratum=pl.format("{} {}", "sex", "birth_date"), excluded_from=pl.lit(None, pl.Date)
+        )
         with database.connect() as connection:
             connection.register("given", people.to_arrow())
             connection.execute("attach ':memory:' as warehouse; use warehouse")
-            for table in ("cohort.eligibility", "core.people", "internal.coverage"):
-                connection.execute(f"create schema {table.split('.')[0]}")
+            for table in (
+                "cohort.eligibility",
+                "core.people",
+                "internal.coverage",
+                "internal.strata",
+            ):
+                connection.execute(f"create schema if not exists {table.split('.')[0]}")
                 connection.execute(f"create table {table} as from given")
             connection.execute(f"""
                 create schema settings; create table settings.cohort_rules as
-                select 's' as study, {seed} as seed, 1.0 as prior_observation_years
+                select 's' as study, {seed} as seed, 1.0 as prior_observation_years,
+                    {ratio} as controls_per_case, null::int as min_age, null::int as max_age
             """)
             return sorted(row[1:] for row in connection.sql(compiled.read_text()).fetchall())
 
@@ -77,3 +87,16 @@ def test_pairs_suit_each_other_and_none_is_left_to_make(match, seed, size):
 def test_the_seed_decides_and_the_order_of_rows_does_not(match):
     people = population(0, 200)
     assert match(people, 1) == match(people.reverse(), 1) != match(people, 2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_further_controls_take_nobodys_first_and_leave_none_spare(match, seed):
+    people = population(seed, 120)
+    pairs, person = match(people, seed, ratio=3), people.to_dicts()
+    served, used = Counter(case for case, _ in pairs), [control for _, control in pairs]
+    assert set(match(people, seed)) <= set(pairs)
+    assert len(used) == len(set(used))
+    assert max(served.values()) <= 3
+    assert all(suits(person[case], person[control]) for case, control in pairs)
+    spare = [person[key] for key in set(range(120)) - set(used)]
+    assert not any(suits(c, s) for c in person if served[c["person_key"]] < 3 for s in spare)

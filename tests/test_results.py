@@ -111,7 +111,9 @@ def test_correlations_are_scipys(finished):
         """).fetchall()
     points, sequences_with = finished.sql(f"{SCORED} where is_case"), dict(marked)
     top = finished.sql("from results.top_markers")
-    assert top["marker_type"].value_counts()["count"].to_list() == [15, 15]
+    listed = dict(top["marker_type"].value_counts().rows())
+    assert (listed["condition"], listed["drug"]) == (15, 15)
+    assert listed["measurement"] > 5
     for row in top.iter_rows(named=True):
         has_marker = points["sequence_id"].is_in(sequences_with[row["marker"]]).to_numpy()
         r = [

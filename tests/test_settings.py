@@ -4,16 +4,15 @@ import pytest
 from helpers import ROOT
 from pydantic import BaseModel
 
-from phenotrail import code_lists
 from phenotrail import settings as definitions
 from phenotrail.errors import UserError
 from phenotrail.settings_file import read_settings, starter_text
-from phenotrail.workspace import Workspace
 
 
 @pytest.fixture
 def path(tmp_path):
-    text = starter_text('C:\\odd "folder"', "ukb", "t2d", "t2d") + '[studies.b]\ndisease = "ckd"'
+    source = definitions.Source(path='C:\\odd "folder"', format="ukb")
+    text = starter_text(source, "t2d", ["t2d"]) + '[studies.b]\ndisease = "ckd"'
     (tmp_path / "phenotrail.toml").write_text(text)
     return tmp_path / "phenotrail.toml"
 
@@ -46,6 +45,7 @@ def test_a_bare_study_setting_applies_to_the_chosen_study_or_to_all(path):
         ("classifier.epoch=1", "Unknown setting 'studies.t2d.classifier.epoch'"),
         ("windows=[10, 0]", "windows': values must increase"),
         ("encoder.heads=7", "multiple of heads"),
+        ("source.encoding=klingon", "not an encoding"),
         ("k", "KEY=VALUE"),
     ],
 )
@@ -58,29 +58,3 @@ def test_every_setting_is_documented():
     documented = set(re.findall(r"(\w+)[`.]", (ROOT / "docs/settings.md").read_text()))
     groups = [g for g in vars(definitions).values() if isinstance(g, type(BaseModel))]
     assert {name for group in groups for name in group.model_fields} <= documented
-
-
-@pytest.mark.parametrize("disease", code_lists.BUILT_IN_DISEASES)
-def test_built_in_diseases_cover_gp_and_hospital_codes(tmp_path, disease):
-    codes = code_lists.disease_codes(Workspace(tmp_path), disease)
-    assert {"icd10", "icd9", "read2", "ctv3"} <= {v for role, v, *_ in codes if role == "case"}
-
-
-def test_a_code_list_from_a_spreadsheet(tmp_path):
-    (tmp_path / "gout.csv").write_text("Gout;;\r\nCode;Vocabulary;Note\r\nM10;icd10;x\r\n;;\r\n")
-    codes = code_lists.disease_codes(Workspace(tmp_path), "gout.csv")
-    assert codes == [("case", "icd10", "M10", True)]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("vocabulary,code\nicd10,M10\nicd10,\n", "every line needs"),
-        ("vocabulary,code\nicd10,M10\nicd10,M11,gout\n", "more or fewer fields"),
-        ("vocabulary,code,role\nicd10,M10,chief\n", "column 'role'"),
-    ],
-)
-def test_a_code_list_never_loses_a_line(tmp_path, text, message):
-    (tmp_path / "gout.csv").write_text(text)
-    with pytest.raises(UserError, match=message):
-        code_lists.disease_codes(Workspace(tmp_path), "gout.csv")

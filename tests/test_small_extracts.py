@@ -3,12 +3,7 @@
 from datetime import date
 
 import pytest
-from helpers import cli, rows, workspace_of
-
-
-def tabbed(text):
-    return text.replace(",", "\t")
-
+from helpers import cli, rows, tabbed, workspace_of
 
 UKB = {
     "whatever.csv": """

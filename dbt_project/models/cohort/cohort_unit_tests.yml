@@ -2,18 +2,19 @@ unit_tests:
   - name: the_most_specific_entry_decides_and_letter_case_counts
     model: code_roles
     given:
-      - input: ref('codes')
+      - input: ref('code_spellings')
         format: csv
         rows: |
-          code_id,vocabulary,clean_code
-          1,read2,C10F7
-          2,read2,C10F8
-          3,read2,66A..
-          4,read2,66a..
-          5,ctv3,X40J5
-          6,ctv3,X40J6
-          7,icd9,E119
-      - {input: "ref('code_targets')", rows: []}
+          code_id,vocabulary,clean_code,is_broader
+          1,read2,C10F7,false
+          2,read2,C10F8,false
+          3,read2,66A..,false
+          4,read2,66a..,false
+          5,ctv3,X40J5,false
+          6,ctv3,X40J6,false
+          7,icd9,E119,false
+          8,snomed,44054006,true
+          9,snomed,73211009,true
       - input: source('settings', 'disease_codes')
         format: csv
         rows: |
@@ -24,15 +25,26 @@ unit_tests:
           s,case,ctv3,X40J5,true
           s,case,ctv3,X40J.,true
           s,case,ICD-10,e11,true
+          s,case,snomed,44054006,true
+          s,unspecified,snomed,73211009,false
     expect:
-      rows: [{code_id: 1, role: case}, {code_id: 3, role: gives_away}, {code_id: 5, role: case}]
+      format: csv
+      rows: |
+        code_id,role
+        1,case
+        3,gives_away
+        5,case
+        8,case
 
   - name: medication_settles_the_type_and_a_case_needs_a_year_before
     model: eligibility
     given:
       - input: source('settings', 'cohort_rules')
         rows: [{study: s, prior_observation_years: 1, require_gp_and_hospital: false}]
-      - {input: "ref('codes')", rows: []}
+      - {input: "ref('exclusions')", rows: []}
+      - input: ref('codes')
+        format: sql
+        rows: select i as code_id, if(i = 5, 'death', 'gp') as source from range(1, 6) as t (i)
       - input: ref('code_roles')
         format: csv
         rows: |
@@ -41,6 +53,7 @@ unit_tests:
           s,2,other_type
           s,3,confirms
           s,4,contradicts
+          s,5,case
       - input: ref('people')
         format: sql
         rows: >
@@ -68,6 +81,7 @@ unit_tests:
           4,2,2006-01-01,false,
           5,1,2000-06-01,false,
           6,1,2037-07-07,false,placeholder date
+          6,5,2010-01-01,false,
           7,2,,false,no date
     expect:
       format: csv
@@ -82,26 +96,31 @@ unit_tests:
         7,false,,related disease
         8,false,,
 
-  - name: a_control_is_alike_and_observed_on_the_index_date
+  - name: a_control_is_alike_and_eligible_on_the_index_date
     model: matches
     given:
       - input: source('settings', 'cohort_rules')
-        rows: [{study: s, seed: 0, prior_observation_years: 1}]
+        rows: [{study: s, seed: 0, prior_observation_years: 1, controls_per_case: 9, max_age: 60}]
       - input: ref('people')
         format: csv
         rows: |
-          person_key,person_id,sex,birth_date
-          1,case,female,1950-01-01
-          2,other sex,male,1950-01-01
-          3,other year,female,1951-01-01
-          4,gone by then,female,1950-01-01
-          5,just joined,female,1950-01-01
-          6,suitable,female,1950-12-31
+          person_key,person_id,birth_date
+          1,case,1950-01-01
+          2,other stratum,1950-01-01
+          3,too old,1944-01-01
+          4,gone by then,1950-01-01
+          5,just joined,1950-01-01
+          6,suitable,1944-01-02
+          7,excluded by then,1950-01-01
+      - input: ref('strata')
+        format: sql
+        rows: select 's' as study, i::integer as person_key, i = 2 as stratum from range(1, 8) as t (i)
       - input: ref('eligibility')
         format: sql
         rows: >
           select 's' as study, i::integer as person_key, i = 1 as has_disease_code,
-          date '2005-01-01' as index_date, null as excluded_for from range(1, 7) as t (i)
+          date '2005-01-01' as index_date, null as excluded_for,
+          if(i = 7, index_date, null) as excluded_from from range(1, 8) as t (i)
       - input: ref('coverage')
         format: csv
         rows: |
@@ -111,6 +130,7 @@ unit_tests:
           4,1990-01-01,2004-12-31
           5,2004-06-01,2016-01-01
           6,1990-01-01,2016-01-01
+          7,1990-01-01,2016-01-01
     expect:
       rows: [{case_key: 1, control_key: 6}]
 
@@ -146,7 +166,7 @@ unit_tests:
       rows: [{window_start: -10, window_end: 0}, {window_start: 0, window_end: 10}]
 
   - name: no_code_is_backdated_across_the_index_or_gives_the_disease_away
-    model: snapshot_terms
+    model: candidate_terms
     given:
       - {input: "ref('members')", rows: [{study: s, person_key: 1, index_date: 2005-01-04}]}
       - {input: "ref('code_roles')", rows: [{study: s, code_id: 9, role: gives_away}]}

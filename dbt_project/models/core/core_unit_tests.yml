@@ -46,13 +46,13 @@ unit_tests:
       - input: ref('source_codes')
         format: sql
         rows: >
-          select 1 as code_id, 'gp' as source, 'read2' as given_vocabulary, 'C10F.' as code,
-          '' as given_description
+          select 1 as code_id, hash('gp', null, 'read2', 'C10F.', null, null, null) as spelling_hash
       - input: ref('stg_ukb__records')
         format: sql
         rows: >
-          select *, 'f' as file, 'gp' as source, 'read2' as vocabulary, 'C10F.' as code,
-          '' as description, null as unreadable_date
+          select *, 0 as file_id, 'gp' as source, 'read2' as vocabulary, 'C10F.' as code,
+          null as kind, null as description, null as other_vocabulary, null as other_code,
+          null as value, null as unit, null as unreadable_date, null::varchar as set_aside_for
           from (values ('a', date '1902-02-02'), ('a', '1903-03-03'), ('a', '2037-07-07'),
           ('a', null), ('a', '1949-12-31'), ('stranger', '2000-01-01')) as t (person_id, event_date)
     expect:
@@ -66,29 +66,65 @@ unit_tests:
         1949-12-31,dated before birth
         2000-01-01,unknown person
 
-  - name: fillers_fall_back_and_ingredients_match_whole_words
-    model: code_targets
+  - name: fillers_fall_back_and_a_codes_own_map_wins
+    model: icd10_targets
     given:
-      - input: ref('source_codes')
+      - input: ref('code_aliases')
         format: csv
         rows: |
-          code_id,source,vocabulary,clean_code,given_description
-          1,hospital,icd10,M45X9,
-          2,hospital,icd9,M45,
-          3,prescription,bnf,0106,Lactose powder
-          4,prescription,bnf,0601,Actos 30mg tablets
-      - input: ref('stg_lookups__descriptions')
-        rows: [{vocabulary: icd10, clean_code: M45, description: Ankylosing spondylitis}]
-      - {input: "ref('stg_lookups__icd10_map')", rows: []}
-      - {input: "source('raw', 'drug_atc')", rows: [{ingredient: actos, atc_code: A10BG03}]}
+          code_id,vocabulary,clean_code,distance
+          1,icd10,M45X9,0
+          2,icd9,M45,0
+          3,icd9,72001,0
+          3,snomed,7,1
+      - input: ref('dictionary')
+        rows: [{vocabulary: icd10, clean_code: M45}, {vocabulary: icd10, clean_code: M46}]
+      - input: ref('stg_lookups__icd10_map')
+        format: csv
+        rows: |
+          vocabulary,clean_code,icd10_code
+          icd9,7200,M45X
+          snomed,7,M46
     expect:
-      rows: [{code_id: 1, target_code: M45}, {code_id: 4, target_code: A10BG03}]
+      rows: [{code_id: 1, target_code: M45}, {code_id: 3, target_code: M45}]
+
+  - name: ingredients_match_whole_words_or_else_a_heading_or_substance
+    model: drug_ingredients
+    given:
+      - input: ref('code_descriptions')
+        format: csv
+        rows: |
+          code_id,kind,description
+          1,drug,Lactose powder
+          2,drug,Actos 30mg tablets
+          3,drug,Orabet 500mg
+          4,drug,Xyz
+      - input: ref('code_aliases')
+        format: csv
+        rows: |
+          code_id,vocabulary,clean_code
+          3,read2,f413.
+          4,substance,Rarium
+      - input: ref('dictionary')
+        rows: [{vocabulary: read2, clean_code: f41.., description: METFORMIN HYDROCHLORIDE}]
+      - {input: "ref('code_ancestors')", rows: []}
+      - input: source('reference', 'ingredients')
+        rows: [{ingredient: pioglitazone, other_names: actos}]
+      - {input: "source('raw', 'drug_atc')", rows: [{ingredient: Metformin}]}
+    expect:
+      format: csv
+      rows: |
+        code_id,ingredient
+        2,pioglitazone
+        3,metformin
+        4,rarium
 
   - name: short_breaks_are_bridged_and_death_ends_observation
     model: observation_periods
     given:
       - {input: "ref('people')", rows: [{person_key: 1, person_id: a, death_date: 2012-01-01}]}
       - {input: "ref('records')", rows: [{event_date: 2020-01-01}]}
+      - {input: "ref('source_codes')", rows: []}
       - input: ref('stg_ukb__periods')
         format: csv
         rows: |
@@ -100,6 +136,16 @@ unit_tests:
       rows:
         - {observed_from: 1990-01-01, observed_to: 2000-01-01}
         - {observed_from: 2003-01-01, observed_to: 2012-01-01}
+
+  - name: a_mistyped_year_prolongs_nobodys_observation
+    model: observation_periods
+    given:
+      - {input: "ref('people')", rows: [{person_key: 1, person_id: a}]}
+      - {input: "ref('records')", rows: [{event_date: 2019-01-01}, {event_date: 2020-01-01}, {event_date: 2202-01-01}]}
+      - {input: "ref('source_codes')", rows: [{source: lab}]}
+      - {input: "ref('stg_ukb__periods')", rows: [{person_id: a}]}
+    expect:
+      rows: [{source: lab, observed_to: 2020-01-01}]
 
   - name: coverage_needs_every_source
     model: coverage

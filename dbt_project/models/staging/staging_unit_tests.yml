@@ -4,6 +4,9 @@ unit_tests:
     given:
       - {input: "source('raw', 'gp_clinical')", rows: []}
       - {input: "source('raw', 'gp_scripts')", rows: []}
+      - {input: "source('raw', 'hesin_oper')", rows: []}
+      - {input: "source('raw', 'death')", rows: []}
+      - {input: "source('raw', 'death_cause')", rows: []}
       - input: source('raw', 'hesin')
         format: csv
         rows: |
@@ -35,9 +38,11 @@ unit_tests:
         rows: |
           eid,data_provider,reg_date,deduct_date
           stays,3,1990-01-01,
+          lost,3,1990-01-01,
           leaves,2,1900-01-01,2012-01-01
       - {input: "source('raw', 'gp_clinical')", rows: [{eid: unregistered, data_provider: "2"}]}
       - {input: "source('raw', 'hesin')", rows: [{eid: stays, dsource: SMR}]}
+      - {input: "source('raw', 'participant')", rows: [{eid: lost, lost_date: 2011-01-01}]}
       - input: source('settings', 'censor_dates')
         rows: [{gp_scotland: 2017-04-19, gp_england_tpp: 2016-06-14, hospital_scotland: 2022-08-31}]
     expect:
@@ -45,16 +50,18 @@ unit_tests:
       rows: |
         person_id,source,observed_from,observed_to
         stays,gp,1990-01-01,2016-06-14
+        lost,gp,1990-01-01,2011-01-01
         leaves,gp,,2012-01-01
         unregistered,gp,,2017-04-19
         stays,hospital,,2022-08-31
 
-  - name: a_range_maps_to_nothing_and_a_pair_to_both
+  - name: alternatives_map_to_what_they_share_and_a_pair_to_both
     model: stg_lookups__icd10_map
     given:
       - input: source('raw', 'read_v2_icd10')
         rows:
           - {read_code: C10.., icd10_code: E10-E14}
+          - {read_code: C10F., icd10_code: E110-E119}
           - {read_code: F420., icd10_code: E143D H360A}
       - input: source('raw', 'read_ctv3_icd10')
         format: csv
@@ -62,11 +69,30 @@ unit_tests:
           read_code,icd10_code,mapping_status,refine_flag,element_num,block_num
           X40J5,E119,G,C,0,0
           X40J5,E109,A,C,0,0
-      - {input: "source('raw', 'icd9_icd10')", rows: []}
+      - input: source('raw', 'icd9_icd10')
+        format: csv
+        rows: |
+          icd9,icd10
+          218,D250
+          218,D251
+          2500,E109
+          2500,E119
+          2501,UNDEF
+      - input: source('raw', 'snomed_icd10')
+        format: csv
+        rows: |
+          snomed_code,icd10_code,active,mapgroup,maprule
+          1,I10,1,1,TRUE
+          1,I15,0,1,TRUE
+          1,O10,1,1,IFA 77386006
+      - {input: "ref('stg_lookups__maps_to')", rows: []}
     expect:
       format: csv
       rows: |
         vocabulary,clean_code,icd10_code
         read2,F420.,E143D
         read2,F420.,H360A
+        read2,C10F.,E11
         ctv3,X40J5,E119
+        icd9,218,D25
+        snomed,1,I10
