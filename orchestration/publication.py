@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 from phenotrail import publishing
 from phenotrail.errors import UserError
+from phenotrail.extract.loading import withdrawn_people
 from phenotrail.orchestration.build import Build, model_path
 from phenotrail.orchestration.graph import hash_of
 from phenotrail.orchestration.ledger import REPORT, SHARED, WAREHOUSE, Part
@@ -48,6 +49,7 @@ def publish(build: Build, run_id: str) -> None:
     build.ledger.forget([(WAREHOUSE, SHARED)])
     build.disconnect()
     publishing.publish(build.workspace, build.dbt.database, [*tables, _table(build, RUNS)], models)
+    publishing.drop_previous_with(build.workspace, withdrawn_people(build.extract.withdrawals))
     for (key, study), stamp in list(build.ledger.stamps.items()):
         if key == REPORT and stamp != _report_stamp(build, study):
             build.workspace.report(study).unlink(missing_ok=True)

@@ -137,3 +137,13 @@ def test_a_failure_while_publishing_changes_nothing(workspace, finished, monkeyp
 def test_a_second_run_at_once_is_refused(workspace):
     with workspace.locked():
         assert "in use" in cli("run", workspace.root).error()
+
+
+def test_no_earlier_results_are_kept_of_somebody_who_withdraws(workspace):
+    [(person,)] = rows(workspace, "select min(person_id) from results.clusters")
+    (workspace.root / "gone.txt").write_text(f"{person}\n")
+    cli(
+        "run", workspace.root, "--until", "events", "--set", "source.withdrawals=gone.txt"
+    ).succeeded()
+    assert len(workspace.sql("from core.people")) == 599
+    assert not workspace.previous.exists()

@@ -66,6 +66,19 @@ def keep_previous(workspace: Workspace) -> None:
     kept.replace(workspace.previous)
 
 
+def drop_previous_with(workspace: Workspace, people: list[str]) -> None:
+    """Delete previous/ if any of these people is in it."""
+    kept = workspace.previous / workspace.warehouse.name
+    if not people or not kept.is_file():
+        return
+    with database.connect() as connection:
+        connection.execute(f"attach {literal(kept)} as kept (read_only)")
+        query = "select count(*) from kept.core.people where person_id in (select unnest(?))"
+        [(found,)] = connection.execute(query, [people]).fetchall()
+    if found:
+        shutil.rmtree(workspace.previous)
+
+
 def _write_warehouse(built: Path, fresh: Path, tables: list[Table]) -> None:
     with database.connect(spill_to=str(fresh.with_name("spill"))) as connection:
         connection.execute(f"""
