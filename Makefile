@@ -7,8 +7,9 @@ INSTALLED := .venv/.installed
 demo: $(INSTALLED)
 	$(BIN)/phenotrail demo demo
 
+# Most of a small run is on one thread, so two workers of one thread each are quickest.
 test: $(INSTALLED)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The package is spread over several folders, so mypy reads it as the wheel lays it out.
 lint: wheel

@@ -138,11 +138,18 @@ def _model_assets(manifest: dict[str, Any]) -> dg.AssetsDefinition:
                     metadata={"failing rows": outcome.failing_rows},
                 )
         if failed:
-            rule = tests[failed[0]]["description"] or failed[0]
-            raise dg.Failure(f"A data test failed, so nothing was published: {rule}")
+            raise _test_failure(build, tests[failed[0]], outcomes[failed[0]].query)
         graph.mark_built(part for key in rebuilt for part in graph.parts(key))
 
     return run_models
+
+
+def _test_failure(build: Build, test: dict[str, Any], query: str) -> dg.Failure:
+    rule = test["description"] or test["name"]
+    if test["config"]["meta"].get("names_its_rows"):
+        names = sorted({name for (name,) in build.connection().execute(query).fetchall()})
+        rule = f"{', '.join(names[:5])}: {rule}"
+    return dg.Failure(f"A data test failed, so nothing was published. {rule}")
 
 
 def _run_dbt(build: Build, models: set[str], tests: set[str]) -> dict[str, Any]:

@@ -113,6 +113,14 @@ class Build:
             self.ledger.forget(part for part in self.ledger.stamps if part[0] == table)
             connection.execute(f"create or replace table {table} ({columns})")
 
+    def drop_derived_tables(self) -> None:
+        """After a withdrawal, even tables that are out of date must not hold the person."""
+        derived = self.graph.with_descendants("core.people") & self.tables.keys()
+        self.ledger.forget(part for part in self.ledger.stamps if part[0] in derived)
+        for key in derived:
+            kind = "view" if self.tables[key].is_view else "table"
+            self.connection().execute(f"drop {kind} if exists {key}")
+
     def forget_training(self) -> None:
         """Refitting one study leaves the encoder, which the others share."""
         keys = self.graph.with_descendants("models.encoder") | {REPORT}

@@ -33,6 +33,7 @@ _ERROR_KIND = re.compile(r"^\s*([\w ]+ Error):", re.MULTILINE)
 class Outcome:
     seconds: float
     failing_rows: int
+    query: str | None
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,9 @@ class Dbt:
             if result.status == "error":
                 raise UserError(f"Building {result.node.name} failed: {_cause(result.message)}")
             if result.status != "skipped":
-                outcomes[result.node.name] = Outcome(result.execution_time, result.failures or 0)
+                outcomes[result.node.name] = Outcome(
+                    result.execution_time, result.failures or 0, result.node.compiled_code
+                )
         return outcomes
 
     def _invoke(self, *arguments: str, callbacks: list[Any] | None = None) -> Any:

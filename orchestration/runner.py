@@ -8,6 +8,7 @@ from typing import Literal
 import dagster as dg
 
 from phenotrail.errors import UserError
+from phenotrail.extract.discovery import listed
 from phenotrail.orchestration import publication
 from phenotrail.orchestration.assets import all_assets, asset_key
 from phenotrail.orchestration.build import Build, OnStage
@@ -42,8 +43,8 @@ def run(
     until: Until | None = None,
     overrides: Sequence[str] = (),
     refit: bool = False,
-) -> dict[str, float]:
-    """Bring a workspace up to date, and return the seconds of each stage that had work to do."""
+) -> list[str]:
+    """Bring a workspace up to date, and return what there is to say of the run itself."""
     with Build.open(workspace, on_progress, study, overrides, refit) as build:
         needed = build.graph.with_ancestors(_targets(build, until))
         keys = [key for key in needed if build.graph.stale_parts(key, study)]
@@ -53,7 +54,10 @@ def run(
             keys.append(REPORT)
         if keys:
             _materialise(build, keys)
-        return dict(build.stage_seconds)
+        notes = [] if build.stage_seconds else ["Everything was up to date."]
+        if unread := build.extract.unread:
+            notes.append(f"Not read: {listed(unread)}.")
+        return notes
 
 
 def _targets(build: Build, until: Until | None) -> list[str]:

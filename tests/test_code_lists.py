@@ -50,6 +50,13 @@ def test_lists_as_they_are_published(read, name, text, expected):
     assert read(text, name) == [("case", *expected)]
 
 
+def test_fillers_and_ranges(read):
+    codes = read("vocabulary,code\nicd10,N23.X\nICD-10,I09-I11\nicd9,099-100\n")
+    assert {code for _, _, code, _ in codes} == {"N23", "I09", "I10", "I11", "099", "100"}
+    with pytest.raises(UserError, match="range"):
+        read("vocabulary,code\nicd10,I10.1-I10.5\n")
+
+
 def test_calibers_read_codes_have_no_children_and_its_categories_can_be_chosen(read):
     assert read(CALIBER, categories=["diagnosis of copd"]) == [
         ("case", "medcode", "1001", False),

@@ -1,4 +1,4 @@
-"""Several studies of one made-up population, in which every answer follows from a person's number."""
+"""Several studies of a made-up population, where each answer follows from a person's number."""
 
 import shutil
 
@@ -37,6 +37,11 @@ def population():
         # One review in two codes, which 90% of cases have; and a complication of 40%.
         *(event(n, 2010, "", f"gp,own,R{n % 2},Clinic review,,") for n in CASES if n % 10),
         *(event(n, 2010, "L97") for n in CASES if n % 5 < 2),
+        "500,,gp,icd10,E14,,,",
+        "500,,prescription,own,Sitagliptin / Metformin,,,",
+        "500,,prescription,own,Insulin,,,",
+        "501,,gp,own,D1,Diabetic foot,,",
+        "502,,gp,icd10,Z83.3,,,",
         *(event(n, 2005, "N18") for n in everyone if n % 7 == 0),
         *(event(n, 2016, "M10") for n in everyone if n % 11 == 0),
         *(
@@ -49,7 +54,8 @@ def population():
     ]
     return {
         "people.csv": "person_id,sex,birth_date,practice,imd\n"
-        + "".join(f"{n},F,1950-01-01,P{n % 2},{5 * (n in CASES) + n % 2}\n" for n in everyone),
+        + "".join(f"{n},F,1950-01-01,P{n % 2},{5 * (n in CASES) + n % 2}\n" for n in everyone)
+        + "".join(f"{n},M,1950-01-01,,\n" for n in (500, 501, 502)),
         "events.csv": "\n".join(
             ["person_id,date,source,vocabulary,code,description,value,unit", *events]
         ),
@@ -72,10 +78,17 @@ def members(workspace, study, is_case):
     return dict(rows(workspace, f"{query} where study = '{study}' and is_case = {is_case}"))
 
 
+def test_medication_by_name_settles_the_type_and_any_diabetes_bars_a_control(workspace):
+    query = (
+        "select excluded_for from cohort.eligibility where study = 't2d' and person_id like '50_'"
+    )
+    assert rows(workspace, query) == [("no dated code",), ("related disease",), (None,)]
+
+
 def test_age_and_calendar_limits(workspace):
     assert set(members(workspace, "limited", True)) == {n for n in CASES if n % 6 in (2, 3)}
     removed = "select removed from cohort.attrition where study = 'limited' and removed > 0"
-    assert rows(workspace, removed) == [(30,), (10,)]
+    assert rows(workspace, removed) == [(1,), (30,), (10,)]
 
 
 def test_exclusions_apply_to_cases_and_controls_alike(workspace):
@@ -112,7 +125,8 @@ def test_a_leak_is_withheld_by_default_and_a_complication_is_not(workspace):
     assert rows(workspace, query) == [("R0", 0.9, 0), ("R1", 0.9, 0)]
 
     def people_with(words, study):
-        query = "select count(distinct person_id) from cohort.sequences where study = ? and text ilike ?"
+        query = "select count(distinct person_id) from cohort.sequences"
+        query += " where study = ? and text ilike ?"
         return workspace.sql(query, [study, f"%{words}%"]).item()
 
     assert (people_with("review", "t2d"), people_with("review", "matched")) == (0, 54)
@@ -142,7 +156,7 @@ def test_unmapped_codes_are_kept_and_listed(workspace):
 
 def test_matching_on_what_nobody_has_is_refused(workspace):
     failed = cli("run", workspace.root, "--until", "cohort", "--set", "match_on=smokign")
-    assert "match_on" in failed.error()
+    assert "smokign: A study's match_on" in failed.error()
 
 
 def test_training_stops_without_a_dictionary_and_names_it(simulated, tmp_path):

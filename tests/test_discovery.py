@@ -46,6 +46,7 @@ def test_a_table_in_parts(tmp_path, parts):
         ({"gp_clinical.txt": tabbed(GP)}, "no participant file"),
         ({"p.csv": PARTICIPANTS}, "no gp_clinical or hesin_diag file"),
         (UKB | {"gp_clinical.csv": GP}, "the same table"),
+        (UKB | {"gp_clinical_wales.csv": GP}, "gp_clinical_wales.csv looks like gp_clinical"),
         (UKB | {"gp_clinical.txt": ""}, "gp_clinical.txt is empty"),
         (UKB | {"hesin_diag.csv": "eid,ins_index,diag_icd9,diag_icd10\n"}, "no hesin file"),
         (UKB | {"death.csv": "eid,when\n"}, "death.csv lacks a required column: date_of_death"),
@@ -55,6 +56,14 @@ def test_a_table_in_parts(tmp_path, parts):
 def test_what_is_wrong_is_named(tmp_path, files, cause):
     assert cause in init(tmp_path, files).error()
     assert not (tmp_path / "w").exists()
+
+
+@pytest.mark.parametrize(
+    "name", ["lists/w1_2026.csv", "w1_2026.txt", "Withdrawals/march.csv", "wd.csv"]
+)
+def test_withdrawal_lists_are_found(tmp_path, name):
+    said = init(tmp_path, UKB | {name: "Withdrawn participants\n7\n"}).succeeded()
+    assert f"Withdrawal lists: {name}." in said
 
 
 def test_init_takes_the_encoding_that_its_message_asks_for(tmp_path):

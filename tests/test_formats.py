@@ -116,6 +116,11 @@ OMOP = {
         -9007199254740993,11,2010-01-01 23:30:00+00:00,local 17,
         2,12,2012-01-20,,5
         2,0,2013-01-01,401.9,
+        2,0,2013-01-01,E1120,
+    """,
+    "OBSERVATION.csv": """
+        person_id,observation_concept_id,observation_date,observation_source_concept_id
+        2,4167217,2005-01-01,10
     """,
     "DRUG_EXPOSURE.csv": "person_id,drug_concept_id,drug_exposure_start_date\n2,20,2013-01-01\n",
     "MEASUREMENT.csv": """
@@ -154,6 +159,7 @@ def test_omop_with_its_vocabulary(tmp_path):
         ("-9007199254740993", "2010-01-01", "gp", "snomed", "237599002"),
         ("2", "2012-01-01", "hospital", "snomed", "195967001"),
         ("2", "2013-01-01", "gp", "icd9", "401.9"),
+        ("2", "2013-01-01", "gp", "source_value", "E1120"),
         ("2", "2013-01-01", "lab", "loinc", "2093-3"),
         ("2", "2013-01-01", "prescription", "rxnorm", "77"),
     ]
@@ -223,6 +229,11 @@ AURUM = {
         patid,spno,admidate,discharged,ICD,ICDx
         1020001,1,01/02/2019,09/02/2019,I21.9,
     """,
+    "linked/hes_diagnosis_epi_20_095_DM.txt": """
+        patid,spno,epistart,ICD
+        1020001,1,01/02/2019,I21.9
+        1020001,1,01/02/2019,I10
+    """,
     "linked/death_patient_20_095_DM.txt": "patid,dod,cause\n1020001,01/01/2021,\n",
     "lookups/202402_EMISMedicalDictionary.txt": """
         MedCodeId,Term,CleansedReadCode,SnomedCTConceptId
@@ -266,12 +277,9 @@ def test_cprd_aurum_and_gold(tmp_path):
     assert rows(workspace, "select ethnicity, death_date, practice from core.people limit 1") == [
         ("Indian", date(2021, 1, 1), "20001")
     ]
-    refused = "select reason from core.data_quality where outcome = 'refused' order by 1"
-    assert rows(workspace, refused) == [
-        ("family history",),
-        ("not acceptable",),
-        ("unknown person",),
-    ]
+    refused = "select reason, n_rows from core.data_quality where outcome = 'refused'"
+    reasons = ("family history", "not acceptable", "unknown person", "repeats hes_diagnosis_hosp")
+    assert dict(rows(workspace, refused)) == dict.fromkeys(reasons, 1)
     assert rows(workspace, MEASURED) == [("hba1c", 53)]
     assert rows(workspace, ingredients) == [("metformin",)]
 

@@ -138,6 +138,7 @@ def test_stray_quotes_latin_1_and_long_codes_in_prescriptions(tmp_path):
         ("events.csv", CLEAN + '9,,gp,icd10,"SECRET\n' + "9,,gp,icd10,I10\n" * 3, "quote"),
         ("events.csv", HEADER + "SECRET,,gp,icd10,I10,extra\n" * 9, "header's 5 fields"),
         ("events.csv", HEADER + "SECRET,,gp,icd10,I10,\n,x\n" * 100_000, "too many rows"),
+        ("events.csv", CLEAN + '1,,gp,own,"SECRET\n2,,gp,own,x\n3,,gp,own,6"\n', "stray quotes"),
         ("events.xlsx", "SECRET", "not an Excel workbook"),
         ("events.zip", "SECRET", "not compressed as named"),
     ],
@@ -156,6 +157,17 @@ def test_a_named_encoding_is_read(tmp_path, encoding):
     assert load(tmp_path / "events.csv", content, columns="code", encoding=encoding)[0] == [
         ("Crohn\u2019s",)
     ]
+
+
+def test_whole_floats_in_parquet_lose_their_point(tmp_path):
+    row = {"person_id": 1.0, "date": None, "source": "gp", "vocabulary": "s", "code": 44054006.0}
+    pl.DataFrame([row]).write_parquet(tmp_path / "events.parquet")
+    assert load(tmp_path / "events.parquet", None)[0] == [("1", None, "44054006")]
+
+
+def test_a_quoted_field_may_span_lines(tmp_path):
+    content = HEADER + '1,,gp,own,"one, two\nthree"\n'
+    assert load(tmp_path / "events.csv", content)[0] == [("1", None, "one, two\nthree")]
 
 
 def test_a_zipped_file(tmp_path):

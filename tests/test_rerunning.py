@@ -147,3 +147,9 @@ def test_no_earlier_results_are_kept_of_somebody_who_withdraws(workspace):
     ).succeeded()
     assert len(workspace.sql("from core.people")) == 599
     assert not workspace.previous.exists()
+    with duckdb.connect(workspace.private / "build/warehouse.duckdb", read_only=True) as built:
+        query = (
+            "select schema_name, table_name from duckdb_columns() where column_name = 'person_id'"
+        )
+        for schema, table in built.sql(query).fetchall():
+            assert not built.sql(f"from {schema}.{table} where person_id = '{person}'").fetchall()

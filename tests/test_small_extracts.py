@@ -1,5 +1,6 @@
 """Extracts small enough to check by eye, taken through the real commands."""
 
+import shutil
 from datetime import date
 
 import pytest
@@ -150,7 +151,7 @@ def test_failures_leave_the_last_results_and_quote_no_record(tmp_path):
 
     for damaged, cause in [
         (intact + "P-TWO,male,1951\n", "two different rows"),
-        (intact.replace("P-", "Q-"), "Every record was refused"),
+        (intact.replace("P-", "Q-"), "events.csv: Every record was refused"),
         (intact + "P-TH", "people.csv is cut short"),
         ("", "people.csv is empty"),
     ]:
@@ -158,6 +159,11 @@ def test_failures_leave_the_last_results_and_quote_no_record(tmp_path):
         for _ in range(2):  # a failed data test must not count as built
             assert cause in cli("run", workspace.root, "--until", "events").error()
         assert workspace.warehouse.read_bytes() == published
+
+    twin = shutil.copy(tmp_path / "extract/events.csv", tmp_path / "extract/events (1).csv")
+    people.write_text(intact)
+    assert "are the same file" in cli("run", workspace.root, "--until", "events").error()
+    twin.unlink()
 
     logs = [path for path in (workspace.private / "dagster").rglob("*") if path.is_file()]
     assert logs

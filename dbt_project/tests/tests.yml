@@ -1,10 +1,11 @@
+# A test with names_its_rows returns names of files or settings, which its message may quote.
 data_tests:
   - name: data_quality_counts_add_up
     description: The rows counted for a file do not add up to the rows read from it.
   - name: some_records_are_usable
     description: >-
-      Every record was refused. Check that the records' ids are those in the file of people, and
-      that source is gp, hospital, prescription or lab.
+      Every record was refused in a file. Check that it has codes, and that its ids are written as
+      in the file of people.
   - name: matched_pairs_agree
     description: A control differs from its case in a matching variable or the index date.
   - name: matching_variables_exist

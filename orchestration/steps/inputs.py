@@ -10,8 +10,10 @@ from typing import Any
 import polars as pl
 
 from phenotrail import code_lists
+from phenotrail.errors import UserError
+from phenotrail.extract.files import DataFile
 from phenotrail.extract.formats import tables_of
-from phenotrail.extract.loading import Loader, withdrawn_people
+from phenotrail.extract.loading import FileCounts, Loader, withdrawn_people
 from phenotrail.orchestration.step import Metadata, Step, Task
 from phenotrail.settings import CohortRules, LeakRules, MarkerRules
 from phenotrail.source_formats import SourceFormat
@@ -44,8 +46,21 @@ def _load_extract(task: Task) -> Metadata:
             files.load(table, part)
             task.progress(done := done + part.path.stat().st_size, total)
         files.finish(table)
+        if table.person_column:
+            _refuse_twins(task, parts, files.counts)
     task.write("raw.files", pl.DataFrame([asdict(counts) for counts in files.counts]))
-    return {"rows withdrawn": sum(counts.rows_withdrawn for counts in files.counts)}
+    if rows_withdrawn := sum(counts.rows_withdrawn for counts in files.counts):
+        task.build.drop_derived_tables()
+    return {"rows withdrawn": rows_withdrawn}
+
+
+def _refuse_twins(task: Task, parts: list[DataFile], counts: list[FileCounts]) -> None:
+    """A file that was saved twice would double its records."""
+    with_rows = {file.file for file in counts if file.rows_loaded}
+    first_with: dict[str, str] = {}
+    for name in (part.name for part in parts if part.name in with_rows and not part.member):
+        if (first := first_with.setdefault(task.build.fingerprints[name], name)) != name:
+            raise UserError(f"{first} and {name} are the same file; keep one.")
 
 
 def _settings_table(name: str, rows_of: Callable[[Task], Rows], per_study: bool = True) -> Step:

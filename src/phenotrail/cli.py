@@ -166,10 +166,8 @@ def _run(workspace: Workspace, study: str | None = None, **options: Any) -> None
         show("Checking what is out of date", 0, 1)
         from phenotrail.orchestration import runner
 
-        worked = runner.run(workspace, show, study=study, **options)
-    if not worked:
-        print("Everything was up to date.")
-    print(*findings(workspace, study), sep="\n")
+        notes = runner.run(workspace, show, study=study, **options)
+    print(*notes, *findings(workspace, study), sep="\n")
 
 
 def main() -> None:

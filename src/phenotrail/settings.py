@@ -74,7 +74,7 @@ class Group(BaseModel):
 
 
 class CensorDates(Group):
-    """The last day of each provider's data, UK Biobank's unless named. They change with each release."""
+    """The last day of each provider's data. They change with each release."""
 
     gp_england_vision: date = date(2017, 5, 25)
     gp_scotland: date = date(2017, 4, 19)

@@ -9,15 +9,12 @@ from pathlib import Path
 
 from phenotrail import code_lists
 from phenotrail.errors import UserError
-from phenotrail.extract.discovery import Extract, find_extract, recognise_format
-from phenotrail.extract.files import DataFile
+from phenotrail.extract.discovery import Extract, find_extract, listed, recognise_format
 from phenotrail.extract.formats import FORMATS, LOOKUPS
 from phenotrail.settings import Source
 from phenotrail.settings_file import starter_text, validated
 from phenotrail.source_formats import SourceFormat
 from phenotrail.workspace import Workspace
-
-_FILES_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -30,17 +27,17 @@ class Started:
     def summary(self) -> Iterator[str]:
         layout, tables = FORMATS[self.source_format], self.extract.tables
         records = [file for table in tables if table not in LOOKUPS for file in tables[table]]
-        yield f"Format: {self.source_format}. Found: {_listed(records)}."
+        yield f"Format: {self.source_format}. Found: {listed(records)}."
         if absent := [table.name for table in layout.tables if not tables[table]]:
             yield f"Optional and absent: {', '.join(absent)}."
         if self.extract.withdrawals:
-            yield f"Withdrawal lists: {_listed(self.extract.withdrawals)}."
+            yield f"Withdrawal lists: {listed(self.extract.withdrawals)}."
         if lookups := [table.name for table in LOOKUPS if tables[table]]:
             yield f"Lookups: {', '.join(lookups)}."
         if layout.usual_lookups and set(layout.usual_lookups).isdisjoint(lookups):
             yield f"Missing, to describe the codes: {layout.lookups_name}. See source.lookups."
         if self.extract.unread:
-            yield f"Not read: {_listed(self.extract.unread)}."
+            yield f"Not read: {listed(self.extract.unread)}."
         if len(self.categories) > 1:
             yield (
                 f"Every category of the code list makes a case: {'; '.join(self.categories)}. "
@@ -96,8 +93,3 @@ def start_workspace(
     workspace.settings_file.write_text(starter_text(checked, study, lists), encoding="utf-8")
     categories = code_lists.categories_in(workspace.resolve, lists)
     return Started(workspace, checked.format, extract, categories)
-
-
-def _listed(files: list[DataFile]) -> str:
-    more = f" and {len(files) - _FILES_SHOWN:,} more" if len(files) > _FILES_SHOWN else ""
-    return ", ".join(file.name for file in files[:_FILES_SHOWN]) + more

@@ -185,6 +185,8 @@ models:
     description: Each code with its number of dated records.
   - name: screened_records
     description: Every row of every record file, with the reason if it is set aside.
+  - name: stated_periods
+    description: Each period as its source states it, ended by death, even if that leaves it empty.
   - name: coverage
     description: The stretches of time in which all of a person's sources observe them.
   - name: terms

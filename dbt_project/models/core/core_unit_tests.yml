@@ -119,33 +119,30 @@ unit_tests:
         3,metformin
         4,rarium
 
-  - name: short_breaks_are_bridged_and_death_ends_observation
+  - name: short_breaks_are_bridged
     model: observation_periods
     given:
-      - {input: "ref('people')", rows: [{person_key: 1, person_id: a, death_date: 2012-01-01}]}
-      - {input: "ref('records')", rows: [{event_date: 2020-01-01}]}
-      - {input: "ref('source_codes')", rows: []}
-      - input: ref('stg_ukb__periods')
+      - input: ref('stated_periods')
         format: csv
         rows: |
-          person_id,source,observed_from,observed_to
-          a,gp,1990-01-01,1995-01-01
-          a,gp,1995-01-20,2000-01-01
-          a,gp,2003-01-01,
+          person_key,source,observed_from,observed_to
+          1,gp,1990-01-01,1995-01-01
+          1,gp,1995-01-20,2000-01-01
+          1,gp,2003-01-01,2012-01-01
     expect:
       rows:
         - {observed_from: 1990-01-01, observed_to: 2000-01-01}
         - {observed_from: 2003-01-01, observed_to: 2012-01-01}
 
-  - name: a_mistyped_year_prolongs_nobodys_observation
-    model: observation_periods
+  - name: observation_ends_at_death_or_the_last_record_that_is_no_typo
+    model: stated_periods
     given:
-      - {input: "ref('people')", rows: [{person_key: 1, person_id: a}]}
+      - {input: "ref('people')", rows: [{person_id: a}, {person_id: b, death_date: 2012-01-01}]}
       - {input: "ref('records')", rows: [{event_date: 2019-01-01}, {event_date: 2020-01-01}, {event_date: 2202-01-01}]}
       - {input: "ref('source_codes')", rows: [{source: lab}]}
-      - {input: "ref('stg_ukb__periods')", rows: [{person_id: a}]}
+      - {input: "ref('stg_ukb__periods')", rows: [{person_id: a}, {person_id: b}]}
     expect:
-      rows: [{source: lab, observed_to: 2020-01-01}]
+      rows: [{source: lab, observed_to: 2020-01-01}, {source: lab, observed_to: 2012-01-01}]
 
   - name: coverage_needs_every_source
     model: coverage
@@ -157,6 +154,15 @@ unit_tests:
           1,gp,1990-01-01,2000-01-01
           1,gp,2003-01-01,2016-06-14
           1,hospital,,2022-10-31
+          2,hospital,,2022-10-31
+      - input: ref('stated_periods')
+        format: csv
+        rows: |
+          person_key,source
+          1,gp
+          1,hospital
+          2,gp
+          2,hospital
     expect:
       rows:
         - {covered_from: 1990-01-01, covered_to: 2000-01-01}

@@ -1,54 +1,9 @@
--- A mistyped year must not prolong everyone's follow-up, but some data sets shift all of theirs.
-with extract_end as (
-    select
-        case
-            when count_if(event_date > current_date) > count(*) / 2 then max(event_date)
-            else max(event_date) filter (where event_date <= current_date)
-        end as last_record_date
-    from {{ ref('records') }}
-),
-
-sources as (
-    select distinct source
-    from {{ ref('source_codes') }}
-    where source != 'death'
-),
-
-given as (
-    select * from {{ staged('periods') }}
-),
-
-by_source as (
-    select * from given
-    where source is not null
-    union all
-    select given.* replace (sources.source as source)
-    from given
-    cross join sources
-    where given.source is null
-),
-
-periods as (
-    select
-        people.person_id,
-        people.person_key,
-        periods.source,
-        coalesce(periods.observed_from, {{ dawn() }}) as observed_from,
-        least(
-            coalesce(nullif(periods.observed_to, date '9999-12-31'), extract_end.last_record_date),
-            people.death_date
-        ) as observed_to
-    from by_source as periods
-    inner join {{ ref('people') }} as people on periods.person_id = people.person_id
-    cross join extract_end
-),
-
 -- Moving between practices takes a few weeks, and is no break in care.
-openings as (
+with openings as (
     select
         *,
         coalesce(observed_from - max(observed_to) over earlier > 31, true) as opens_period
-    from (select distinct * from periods)
+    from {{ ref('stated_periods') }}
     where observed_from <= observed_to
     window earlier as (
         partition by person_key, source

@@ -13,7 +13,7 @@ unit_tests:
           eid,ins_index,dsource,spell_index,admidate,epistart
           a,0,HES,0,2010-01-01,2010-01-02
           a,1,HES,0,,2010-02-20
-          a,2,HES,1,,2011-05-05
+          a,2,HES,1,1900-01-01,2011-05-05
           b,1,HES,0,1995-03-03,1995-03-03
       - input: source('raw', 'hesin_diag')
         format: csv

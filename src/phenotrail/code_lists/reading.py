@@ -57,6 +57,8 @@ class Entry(NamedTuple):
 
 def read_entries(file: DataFile) -> list[Entry]:
     rows = _rows(file)
+    if any(_DAMAGED.fullmatch(row[c.name] or "") for row in rows for c in _CODE_COLUMNS):
+        raise UserError(f"{file.name}: a spreadsheet has turned a code into a number like 1.2E+16.")
     filled = [c.name for c in _CODE_COLUMNS if any(row[c.name] for row in rows)]
     if any(row["vocabulary"] for row in rows):
         entries = [_entry(file, row, row["vocabulary"], row["code"], True) for row in rows]
@@ -69,6 +71,7 @@ def read_entries(file: DataFile) -> list[Entry]:
         vocabulary = _unstated_vocabulary(file, [row["code"] or "" for row in rows])
         by_prefix = vocabulary in _LISTED_BY_PREFIX
         entries = [_entry(file, row, vocabulary, row["code"], by_prefix) for row in rows]
+    entries = [part for entry in entries for part in _spelt_out(file, entry)]
     return sorted(set(entries), key=lambda entry: tuple(map(str, entry)))
 
 
@@ -106,13 +109,26 @@ def _entry(
 ) -> Entry:
     if not vocabulary or not code:
         raise UserError(f"{file.name}: every line needs a vocabulary and a code.")
-    if _DAMAGED.fullmatch(code):
-        raise UserError(f"{file.name}: a spreadsheet has turned a code into a number like 1.2E+16.")
     if row["children"] is not None:
         if row["children"].lower() not in _YES_OR_NO:
             raise UserError(f"{file.name}: column 'children' takes yes or no.")
         children = _YES_OR_NO[row["children"].lower()]
     return Entry(vocabulary, code, children, row["role"], row["theme"], row["category"])
+
+
+def _spelt_out(file: DataFile, entry: Entry) -> list[Entry]:
+    """An ICD entry as records spell it: I10X without its filler, and I10-I15 as six codes."""
+    if not entry.vocabulary.lower().startswith("icd"):
+        return [entry]
+    code = entry.code.upper().rstrip("\N{DAGGER}*").removesuffix(".-")
+    if span := re.fullmatch(r"([A-Z]?)(\d{2,3}) ?[-\N{EN DASH}] ?\1(\d{2,3})", code):
+        numbers = range(int(span[2]), int(span[3]) + 1)
+        codes = [f"{span[1]}{number:0{len(span[2])}}" for number in numbers]
+    else:
+        codes = [re.sub(r"^([A-Z]\d\d)\.?X$", r"\1", code)]
+    if not codes or any(re.match(r"[^ ]* ?[-\N{EN DASH}] ?[A-Z]?\d", code) for code in codes):
+        raise UserError(f"{file.name} has a range that is not like I10-I15. List its codes.")
+    return [entry._replace(code=code) for code in codes]
 
 
 def _unstated_vocabulary(file: DataFile, codes: list[str]) -> str:

@@ -20,7 +20,8 @@ from phenotrail.source_formats import SourceFormat
 MAX_EXTRACT_BYTES = 2 * 10**12
 # gp_clinical_2, gp_clinical.part-0002, or any file in a folder named gp_clinical.
 _PART = r"(?:(?:[._ -]|(?<!\d))(?:part[._-]?)?\d+|(?:\.parquet|\.csv)?/.+)?"
-_ONE_FIELD = r'"?[\w.-]*"?[,;\s]*'
+_FILES_SHOWN = 12
+_ONE_FIELD = r'"?[\w. -]*"?[,;\s]*'
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Extract:
     @property
     def files(self) -> list[DataFile]:
         return [*(file for files in self.tables.values() for file in files), *self.withdrawals]
+
+
+def listed(files: list[DataFile]) -> str:
+    more = f" and {len(files) - _FILES_SHOWN:,} more" if len(files) > _FILES_SHOWN else ""
+    return ", ".join(file.name for file in files[:_FILES_SHOWN]) + more
 
 
 def recognise_format(place: Path, encodings: Encodings = None) -> SourceFormat:
@@ -75,6 +81,7 @@ def find_extract(source: Source, resolve: Callable[[str], Path]) -> Extract:
     extract = Extract(tables, withdrawals, [])
     read = {(file.path, file.member) for file in extract.files}
     extract.unread.extend(file for file in files if (file.path, file.member) not in read)
+    _refuse_strays(extract.unread, layout, source.encoding)
     if sum(path.stat().st_size for path in {path for path, _ in read}) > MAX_EXTRACT_BYTES:
         raise UserError(f"{place} is over the limit of {MAX_EXTRACT_BYTES / 1e12:.0f} TB.")
     for table, found in tables.items():
@@ -157,19 +164,34 @@ def _lookups(
     searches = [(in_source, folders), *((files_in(place), ".*/") for place in places)]
     found: dict[Table, dict[object, DataFile]] = {table: {} for table in LOOKUPS}
     for files, folders in searches:
-        books = [
-            f for f in files if f.ending == ".xlsx" and re.match(f"({folders})?[^/]*$", f.stem)
-        ]
-        candidates = [f for f in files if f not in books] + [s for b in books for s in sheets_of(b)]
+        nearby = [file for file in files if re.fullmatch(f"({folders})?[^/]*", file.stem)]
+        books = [file for file in nearby if file.ending == ".xlsx"]
+        sheets = [sheet for book in books for sheet in sheets_of(book)]
         for table in LOOKUPS:
-            for file in _named(candidates, table, folders):
+            loose = [file for file in _named(files, table, folders) if file not in books]
+            for file in loose + (_named(sheets, table) or _named(books, table, folders)):
                 found[table].setdefault((file.path, file.member, file.sheet), file)
     return {t: _encoded(list(files.values()), t, encodings) for t, files in found.items()}
 
 
 def _is_withdrawal_list(file: DataFile, source_format: SourceFormat) -> bool:
-    if re.fullmatch("withdraw[^/]*", file.stem):
+    name = file.stem.rpartition("/")[2]
+    if re.search("withdraw[an]", file.stem):
         return True
-    if source_format != "ukb" or not re.fullmatch("w[^/]*", file.stem) or file.ending != ".csv":
+    if source_format != "ukb" or not name.startswith("w"):
         return False
-    return all(re.fullmatch(_ONE_FIELD, line) for line in first_lines(file))
+    if re.match(r"w\d", name):
+        return True
+    return file.ending == ".csv" and all(re.fullmatch(_ONE_FIELD, s) for s in first_lines(file))
+
+
+def _refuse_strays(unread: list[DataFile], layout: Format, encodings: Encodings) -> None:
+    """A file such as gp_clinical_wales may be a part or a copy, and either guess could be wrong."""
+    for table in layout.tables:
+        pattern = re.compile(f"(?:{layout.folders})?[^/]*{table.name}[^/]*")
+        for file in _encoded(unread, table, encodings):
+            if pattern.fullmatch(file.stem) and _fits(file, table):
+                raise UserError(
+                    f"{file.name} looks like {table.name}, but is not named like it. Name it as "
+                    f"a part, such as {table.name}_2, or move it out of the source."
+                )

@@ -31,6 +31,7 @@ class Header:
     lines_above: int = 0
     dated: frozenset[int] = frozenset()
     """The places of Parquet's date and timestamp columns."""
+    floating: frozenset[int] = frozenset()
     positions: dict[str, int] = field(default_factory=dict)
     """Where each of the table's columns is in `names`. Absent optional columns are left out."""
 
@@ -121,7 +122,8 @@ def _parquet_header(file: DataFile) -> Header:
         for place, kind in enumerate(schema.types)
         if pa.types.is_date(kind) or pa.types.is_timestamp(kind)
     )
-    return Header(file, tuple(schema.names), dated=frozenset(dated))
+    floating = (place for place, kind in enumerate(schema.types) if pa.types.is_floating(kind))
+    return Header(file, tuple(schema.names), dated=frozenset(dated), floating=frozenset(floating))
 
 
 def first_lines(file: DataFile) -> Iterator[str]:

@@ -18,6 +18,7 @@ from phenotrail.extract.headers import Header, line_too_long, read_header
 from phenotrail.extract.layouts import Table
 from phenotrail.extract.rows import (
     MAX_MALFORMED_ROWS,
+    MERGED_ROWS,
     column_definitions,
     fields_sql,
     text_sql,
@@ -30,6 +31,7 @@ ALWAYS_TOLERATED_ROWS = 5
 _SAMPLE_ROWS = 20_000
 
 _CAUSES = {
+    MERGED_ROWS: "stray quotes have merged some of its rows into one field",
     "No space left": "the disk is full",
     "reached an invalid state": "it mixes Windows and Unix line ends, or has an unclosed quote",
     "Maximum line size": "it has a line of over 2 MB, or an unclosed quote",
@@ -188,8 +190,9 @@ def withdrawn_people(lists: Iterable[DataFile]) -> list[str]:
             ids = {line.strip().rstrip(",;\t").strip('" ') for line in lines}
         if any(separator in person for person in ids for separator in ",;\t\0"):
             raise UserError(f"{file.name} should hold one person's id on each line, and no more.")
-        people |= ids
-    return sorted(people - {""})
+        people |= {person.removesuffix(".0") for person in ids if person}
+    # Either the list or the records may have been through a program that writes 17 as 17.0.
+    return sorted(f"{person}{ending}" for person in people for ending in ("", ".0"))
 
 
 def _refuse_if_cut_short(header: Header) -> None:

@@ -9,6 +9,8 @@ from phenotrail.extract.layouts import Column, Table
 from phenotrail.settings import DateOrder
 
 MAX_MALFORMED_ROWS = 100_000
+MERGED_ROWS = "rows merged by quotes"
+_WIDEST_CHECKED_WHOLE = 100
 _TYPES = {"number": "double", "date": "date", "date_or_year": "date"}
 
 
@@ -23,8 +25,7 @@ def fields_sql(header: Header, *, keep_rejects: bool = True) -> str:
     path = literal("".join(f"[{c}]" if c in "*?[" else c for c in str(header.file.path)))
     if not header.separator:
         fields = (
-            f"{identifier(name)}::{'date' if place in header.dated else 'varchar'} as c{place}"
-            for place, name in enumerate(header.names)
+            f"{_parquet_sql(header, place)} as c{place}" for place in range(len(header.names))
         )
         return f"(select {', '.join(fields)} from read_parquet({path}, hive_partitioning = false))"
     # Tab-separated extracts hold stray quotes, which would swallow the rows after them.
@@ -64,15 +65,38 @@ def typed_rows_sql(header: Header, table: Table, file_id: int, order: DateOrder 
         if column.is_date
     ]
     names = [column.name for column in table.columns]
+    texts_read = [f"nullif(trim(c{place}::varchar), '')" for place in _read(header, table)]
     return f"""
         with quick as (select *, {", ".join(quick)} from {fields_sql(header)}),
         typed as (select *, {", ".join(values)} from quick)
         select {file_id}, {", ".join([*names, *others])},
             {f"case {' '.join(unreadable)} end" if unreadable else "null"}
         from typed
-        where coalesce({", ".join(f"nullif(trim(c{p}::varchar), '')" for p in _read(header, table))})
-            is not null
+        where {_merged_rows_sql(header, table)} coalesce({", ".join(texts_read)}) is not null
     """
+
+
+def _parquet_sql(header: Header, place: int) -> str:
+    column = identifier(header.names[place])
+    if place in header.floating:  # pandas turns whole ids and codes into these, given one gap
+        return rf"regexp_replace({column}::varchar, '\.0$', '')"
+    return f"{column}::{'date' if place in header.dated else 'varchar'}"
+
+
+def _merged_rows_sql(header: Header, table: Table) -> str:
+    """Two stray quotes make one field of the rows between them, with all of their separators."""
+    if header.separator in ("", "\t"):
+        return ""
+    width = len(header.names)
+    places = range(width) if width <= _WIDEST_CHECKED_WHOLE else _read(header, table)
+    checks = (
+        f"case when contains(c{place}, chr(10)) then "
+        f"len(string_split(c{place}, {literal(header.separator)})) - 1 "
+        f">= {width - 1} * (len(string_split(trim(c{place}, chr(10)), chr(10))) - 1) "
+        f"and contains(c{place}, {literal(header.separator)}) else false end"
+        for place in places
+    )
+    return f"case when {' or '.join(checks)} then error('{MERGED_ROWS}') else true end and"
 
 
 def _read(header: Header, table: Table) -> list[int]:
@@ -101,13 +125,15 @@ def _value_sql(header: Header, column: Column, order: DateOrder | None) -> str:
         slow = date_sql(text, order, accept_year=column.kind == "date_or_year")
         is_read = f"{quick} >= date '1000-01-01'"
     elif column.kind == "number":
-        # Laboratories write >90, and files with semicolons have decimal commas.
-        comma = "." if header.separator == ";" else ","
-        slow = f"try_cast(replace(ltrim({text}, '<>= '), ',', '{comma}') as double)"
+        # Laboratories write >90. In 1,234 the comma is a decimal one only beside semicolons.
+        decimals = r"\d+" if header.separator == ";" else r"\d\d?"
+        pointed = rf"regexp_replace(ltrim({text}, '<>= '), ',({decimals})$', '.\1')"
+        slow = f"try_cast({pointed} as double)"
         is_read = f"{quick} is not null"
     else:
         return _without_gaps(quick, header, column)
-    return f"case when {is_read} then {quick} when {_field(header, column)} is not null then {slow} end"
+    is_filled = f"{_field(header, column)} is not null"
+    return f"case when {is_read} then {quick} when {is_filled} then {slow} end"
 
 
 def _without_gaps(trimmed: str, header: Header, column: Column) -> str:

@@ -14,8 +14,8 @@ select
         when list_has_all(labels, ['case', 'other_type']) then 'unspecified'
         else list_filter(
             [
-                'case', 'other_type', 'unspecified', 'implies', 'suggests', 'confirms',
-                'contradicts', 'gives_away'
+                'case', 'other_type', 'unspecified', 'confirms', 'suggests', 'contradicts',
+                'implies', 'gives_away'
             ],
             lambda label: list_contains(labels, label)
         )[1]

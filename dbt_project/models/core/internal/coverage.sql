@@ -30,11 +30,12 @@ stretches as (
     window by_date as (partition by person_key order by change_date)
 ),
 
+-- A source whose only period ends before it starts covers nothing, and still counts.
 source_counts as (
     select
         person_key,
         count(distinct source) as all_sources
-    from periods
+    from {{ ref('stated_periods') }}
     group by person_key
 )
 

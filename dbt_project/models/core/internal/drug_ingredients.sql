@@ -32,6 +32,13 @@ drug_names as (
     from drugs
     union all
     select
+        code_id,
+        clean_code as name,
+        1 as tier
+    from aliases
+    where distance = 0
+    union all
+    select
         *,
         1 as tier
     from substances

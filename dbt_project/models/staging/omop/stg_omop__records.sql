@@ -26,20 +26,35 @@ spellings as (
     from records
 ),
 
--- Without the vocabulary tables, only its shape says what a condition's source value is.
--- E8 codes fit both ICD versions, but ICD-9-CM's concept ids begin with 448.
+real_codes as (
+    select
+        code,
+        bool_or(vocabulary = 'icd9') as is_icd9,
+        bool_or(vocabulary in ('icd10', 'icd10cm')) as is_icd10
+    from {{ source('reference', 'icd') }}
+    group by code
+),
+
+-- Without the vocabulary tables, a condition's source value must speak for itself. E800 is a code
+-- in both ICD versions, but ICD-9-CM's concept ids begin with 448. C1097 is in neither.
 shaped as (
     select
-        *,
+        spellings.*,
         case
-            when kind != 'diagnosis' then null
-            when regexp_full_match(source_value, '(\d{3}|V\d\d)\.?\d{0,2}|E\d{3}\.\d') then 'icd9'
-            when regexp_full_match(source_value, 'E\d{3,4}') and source_concept_id like '448_____'
+            when spellings.kind != 'diagnosis' then null
+            when regexp_full_match(spellings.source_value, '[1-9]\d{5,17}') then 'snomed'
+            when regexp_full_match(spellings.source_value, '([EV]?\d{3}|V\d\d)\.\d\d?')
                 then 'icd9'
-            when regexp_full_match(source_value, '[A-Z]\d[\dA-Z](\.?[\dA-Z]{1,4})?') then 'icd10cm'
-            when regexp_full_match(source_value, '[1-9]\d{5,17}') then 'snomed'
+            when spellings.source_concept_id like '448_____' then 'icd9'
+            when real_codes.is_icd9 and not real_codes.is_icd10 then 'icd9'
+            when real_codes.is_icd10 and not real_codes.is_icd9 then 'icd10cm'
+            when
+                regexp_full_match(spellings.source_value, '[A-Z]\d[\dA-Z](\.?[\dA-Z]{1,4})?')
+                and (spellings.source_concept_id != '0' or contains(spellings.source_value, '.'))
+                then 'icd10cm'
         end as likely_vocabulary
     from spellings
+    left join real_codes on replace(spellings.source_value, '.', '') = real_codes.code
 ),
 
 codes as (
@@ -57,7 +72,9 @@ codes as (
             standard.concept_code,
             if(shaped.likely_vocabulary is null, nullif(shaped.concept_id, '0'), null),
             shaped.source_value
-        ) as code
+        ) as code,
+        shaped.concept_id in ('4167217', '4210989', '4051255')
+        or standard.concept_name ilike 'family history%' as is_family_history
     from shaped
     left join concepts as own on shaped.source_concept_id = own.concept_id
     left join concepts as standard on shaped.concept_id = standard.concept_id
@@ -98,7 +115,8 @@ select
     nullif(records.concept_id, '0') as other_code,
     records.value_as_number as value,
     coalesce(units.concept_code, records.unit_source_value) as unit,
-    records.unreadable_date
+    records.unreadable_date,
+    if(codes.is_family_history, 'family history', null) as set_aside_for
 from records
 inner join codes
     on

@@ -1,4 +1,18 @@
-with spells as (
+-- Dates this early are placeholders, which must not hide an episode's other dates.
+with dated_episodes as (
+    select
+        eid,
+        ins_index,
+        dsource,
+        spell_index,
+        {% for column in ['admidate', 'epistart', 'epiend', 'disdate'] %}
+            if({{ column }} >= date '1910-01-01', {{ column }}, null) as {{ column }}
+            {{- ',' if not loop.last }}
+        {% endfor %}
+    from {{ source('raw', 'hesin') }}
+),
+
+spells as (
     select
         eid,
         ins_index,
@@ -6,7 +20,7 @@ with spells as (
         min(coalesce(admidate, epistart, epiend, disdate)) over (
             partition by eid, dsource, coalesce(spell_index, -1 - ins_index)
         ) as admission_date
-    from {{ source('raw', 'hesin') }}
+    from dated_episodes
 ),
 
 -- An episode that is listed twice must not double its codes.

@@ -20,8 +20,6 @@ def _gold_events(name: str, *own: Column) -> Table:
     return _table(name, _PERSON, Column("eventdate", "date"), *own)
 
 
-_ADMISSION = Column("admidate", "date")
-
 FORMAT = Format(
     (
         _table(
@@ -51,7 +49,7 @@ FORMAT = Format(
         _gold_events("test", Column("medcode"), *optional("data2", kind="number")),
         _gold_events("therapy", Column("prodcode")),
         _table("hes_patient", _PERSON, *optional("gen_ethnicity")),
-        _table("hes_diagnosis_hosp", _PERSON, _ADMISSION, Column("icd")),
+        _table("hes_diagnosis_hosp", _PERSON, Column("admidate", "date"), *columns("spno", "icd")),
         _table("hes_diagnosis_epi", _PERSON, Column("epistart", "date"), *columns("spno", "icd")),
         _table(
             "hes_procedures_epi",
