@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,7 +17,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from dbt.contracts.graph.manifest import Manifest
+from dbt.parser.manifest import extended_mashumaro_encoder, extended_mashumuro_decoder
 from filelock import FileLock
+from platformdirs import user_cache_path
 
 from phenotrail import dbt_project
 from phenotrail.errors import UserError
@@ -50,20 +54,33 @@ class Dbt:
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
-        """The parsed project, kept until one of its files changes."""
-        digest = hashlib.sha256(f"{self.source_format} {version('dbt-core')}".encode())
-        for path in sorted([*PROJECT.rglob("*.sql"), *PROJECT.rglob("*.yml")]):
-            digest.update(path.name.encode() + path.read_bytes())
-        saved = self.folder / f"manifest-{digest.hexdigest()[:16]}.json"
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / "manifest.lock"):
-            if not saved.is_file():
-                self._invoke("parse", "--write-json")
-                for old in self.folder.glob("manifest-*.json"):
-                    old.unlink()
-                (self.folder / "target" / "manifest.json").replace(saved)
-            manifest: dict[str, Any] = json.loads(saved.read_bytes())
+        manifest: dict[str, Any] = json.loads(self._parsed[".json"])
         return manifest
+
+    @cached_property
+    def _parsed(self) -> dict[str, bytes]:
+        """The project as Dagster and as dbt read it. Parsing is slow, so workspaces share it."""
+        digest = hashlib.sha256(f"{version('dbt-core')} {version('dbt-duckdb')}".encode())
+        for path in sorted([*PROJECT.rglob("*.sql"), *PROJECT.rglob("*.yml")]):
+            digest.update(bytes(path) + path.read_bytes())
+        self.folder.mkdir(parents=True, exist_ok=True)
+        cache = user_cache_path("phenotrail") / "manifests" / self.source_format
+        try:
+            cache.mkdir(parents=True, exist_ok=True)
+        except OSError:  # the home folder may be read-only
+            cache = self.folder
+        saved = cache / f"manifest-{digest.hexdigest()[:16]}"
+        with FileLock(cache / "manifest.lock"):
+            if not saved.with_suffix(".json").is_file():
+                parsed = self._invoke("parse", "--write-json")
+                for old in cache.glob("manifest-*"):
+                    old.unlink()
+                saved.with_suffix(".msgpack").write_bytes(
+                    parsed.to_msgpack(extended_mashumaro_encoder)
+                )
+                shutil.copy(self.folder / "target" / "manifest.json", saved)
+                saved.replace(saved.with_suffix(".json"))
+            return {end: saved.with_suffix(end).read_bytes() for end in (".json", ".msgpack")}
 
     def build(self, names: Iterable[str], on_start: Callable[[str], None]) -> dict[str, Outcome]:
         """Run just the named models and tests. What follows a failed test is left out."""
@@ -74,7 +91,9 @@ class Dbt:
 
         options = ["--no-write-json", "--indirect-selection", "empty", "--select", *names]
         outcomes = {}
-        for result in self._invoke("build", *options, callbacks=[watch]):
+        parsed = Manifest.from_msgpack(self._parsed[".msgpack"], decoder=extended_mashumuro_decoder)
+        parsed.build_flat_graph()
+        for result in self._invoke("build", *options, manifest=parsed, callbacks=[watch]):
             if result.status == "error":
                 raise UserError(f"Building {result.node.name} failed: {_cause(result.message)}")
             if result.status != "skipped":
@@ -83,7 +102,7 @@ class Dbt:
                 )
         return outcomes
 
-    def _invoke(self, *arguments: str, callbacks: list[Any] | None = None) -> Any:
+    def _invoke(self, *arguments: str, **runner_options: Any) -> Any:
         from dbt.adapters.duckdb.connections import DuckDBConnectionManager
         from dbt.cli.main import dbtRunner
 
@@ -93,7 +112,7 @@ class Dbt:
             **self.options,
         }
         try:
-            result = dbtRunner(callbacks=callbacks).invoke(
+            result = dbtRunner(**runner_options).invoke(
                 [
                     *arguments,
                     *("--project-dir", str(PROJECT), "--profiles-dir", str(PROJECT)),

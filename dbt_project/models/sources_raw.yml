@@ -56,6 +56,7 @@ sources:
       # CPRD
       - {name: patient, description: CPRD's people.}
       - {name: practice, description: Practices and their dates of collection.}
+      - {name: numunit, description: Aurum's units.}
       - {name: drugissue, description: Aurum's prescriptions.}
       - {name: clinical, description: GOLD's clinical events.}
       - {name: referral, description: GOLD's referrals.}
@@ -93,7 +94,6 @@ sources:
       - {name: meds_codes, description: The code metadata of a MEDS data set.}
       - {name: aurum_medical, description: Aurum's medical dictionary.}
       - {name: aurum_product, description: Aurum's product dictionary.}
-      - {name: numunit, description: Aurum's units.}
       - {name: gold_medical, description: GOLD's medical dictionary.}
       - {name: gold_product, description: GOLD's product dictionary.}
       - {name: descriptions, description: The user's own descriptions.}

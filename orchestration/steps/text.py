@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -128,11 +129,22 @@ def encoder(task: Task) -> Metadata:
 
 
 def device_for(task: Task) -> torch.device:
+    import torch
+
     from phenotrail.ml.encoder import choose_device
 
+    # numba changes OpenMP's thread count as it starts, and with it the sums of a later training.
+    torch.set_num_threads(_first_thread_count())
     if task.settings.device == "cuda" and choose_device().type != "cuda":
         raise UserError("Setting 'device' is cuda, but PyTorch finds no CUDA device.")
     return choose_device(task.settings.device)
+
+
+@cache
+def _first_thread_count() -> int:
+    import torch
+
+    return torch.get_num_threads()
 
 
 def _split(task: Task, records: pl.DataFrame) -> Split:

@@ -42,6 +42,7 @@ FORMAT = Format(
             *optional("obstypeid", "numunitid"),
             *optional("value", kind="number"),
         ),
+        _table("numunit", *columns("numunitid", "description")),
         _table("drugissue", _PERSON, Column("issuedate", "date"), Column("prodcodeid")),
         _gold_events("clinical", Column("medcode")),
         # Aurum has a Referral file too, without dates or codes.

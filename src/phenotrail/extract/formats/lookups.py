@@ -87,7 +87,6 @@ _CPRD = (
         Column("termfromemis", required=False, header="term_?from_?emis"),
         *optional("dmdid", "drugsubstancename", "bnfchapter"),
     ),
-    _cprd("numunit", "numunit", *columns("numunitid", "description")),
     _cprd(
         "gold_medical",
         "medical",
