@@ -59,8 +59,10 @@ def test_fillers_and_ranges(read):
 
 def test_calibers_read_codes_have_no_children_and_its_categories_can_be_chosen(read):
     assert read(CALIBER, categories=["diagnosis of copd"]) == [
+        ("case", "ctv3", "H3...00", False),
         ("case", "medcode", "1001", False),
         ("case", "read2", "H3...00", False),
+        ("implies", "ctv3", "14B3.12", False),
         ("implies", "read2", "14B3.12", False),
     ]
     with pytest.raises(UserError, match="Diagnosis of COPD; History of COPD"):
@@ -87,6 +89,6 @@ def test_calibers_own_files():
     caliber = shared_data("caliber")
     for path in [*caliber.glob("*/*diab*.csv"), *caliber.glob("*/*_ESRD.csv")]:
         codes = code_lists.disease_codes(caliber.joinpath, [str(path)])
-        assert {vocabulary for _, vocabulary, *_ in codes} - {"medcode"} == {
+        assert {vocabulary for _, vocabulary, *_ in codes} - {"medcode", "ctv3"} == {
             {"CPRD": "read2", "ICD": "icd10", "OPCS": "opcs4"}[path.name.split("_")[0]]
         }

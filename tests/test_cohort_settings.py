@@ -154,6 +154,12 @@ def test_unmapped_codes_are_kept_and_listed(workspace):
     ]
 
 
+def test_a_run_names_the_codes_that_a_list_cannot_reach(workspace):
+    said = cli("run", workspace.root, "--until", "cohort").succeeded()
+    assert "cannot reach most of the 54 diagnoses in own" in said
+    assert "in icd10" not in said
+
+
 def test_matching_on_what_nobody_has_is_refused(workspace):
     failed = cli("run", workspace.root, "--until", "cohort", "--set", "match_on=smokign")
     assert "smokign: A study's match_on" in failed.error()

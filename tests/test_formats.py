@@ -169,6 +169,7 @@ def test_omop_with_its_vocabulary(tmp_path):
     ]
     assert rows(workspace, "select code, target_code from core.code_map order by all") == [
         ("195967001", "J45"),
+        ("401.9", "I10"),
         ("77", "D01AA99"),
         ("77", "rarium"),
     ]

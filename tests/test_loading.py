@@ -14,7 +14,7 @@ from phenotrail.extract.dates import date_sql
 from phenotrail.extract.files import DataFile, files_in
 from phenotrail.extract.formats import FORMATS
 from phenotrail.extract.headers import MAX_LINE_BYTES
-from phenotrail.extract.loading import Loader
+from phenotrail.extract.loading import Loader, withdrawn_people
 
 TABLES = {table.name: table for name in ("ukb", "events") for table in FORMATS[name].tables}
 HEADER = "person_id,date,source,vocabulary,code\n"
@@ -187,15 +187,27 @@ def test_dates_far_down_a_file_settle_its_order_or_unsettle_it(tmp_path):
 
 
 def test_numbers_as_laboratories_write_them(tmp_path):
-    lines = [f"1;;lab;own;x;{value}" for value in ("5.4", "5,4", " >90", "high", "NA")]
+    lines = [
+        f"1;;lab;own;x;{value}"
+        for value in ("5.4", "5,4", " >90", "1.234,5", "1,234.5", "high", "NaN")
+    ]
     content = "\n".join(["person_id;date;source;vocabulary;code;value", *lines])
     loaded, _ = load(tmp_path / "events.csv", content, columns="value")
-    assert loaded == [(5.4,), (5.4,), (90,), (None,), (None,)]
+    assert loaded == [(5.4,), (5.4,), (90,), (1234.5,), (1234.5,), (None,), (None,)]
 
 
 def test_withdrawn_rows_are_counted_and_gone(tmp_path):
     loaded, counts = load(tmp_path / "events.csv", CLEAN, withdrawn=["007", "7"])
     assert (loaded, counts.rows_loaded, counts.rows_withdrawn) == (EXPECTED[1:], 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("\n", "is empty"), ("7,8\n", "one person"), ("1e+06\n", "spreadsheet")]
+)
+def test_a_doubtful_withdrawal_list_is_refused(tmp_path, text, cause):
+    (tmp_path / "w1.csv").write_text(text)
+    with pytest.raises(UserError, match=cause):
+        withdrawn_people(files_in(tmp_path))
 
 
 FIELDS = st.text("ab1 ,;|\"/-\\'é", max_size=6)

@@ -1,14 +1,15 @@
 {% macro clean_vocabulary(vocabulary) -%}
-    coalesce(
-        map {
-            'icd10': 'icd10', 'icd10cm': 'icd10cm', 'icd9': 'icd9', 'icd9cm': 'icd9',
-            'read2': 'read2', 'readv2': 'read2', 'read': 'read2',
-            'ctv3': 'ctv3', 'read3': 'ctv3', 'readv3': 'ctv3', 'readctv3': 'ctv3',
-            'snomed': 'snomed', 'snomedct': 'snomed', 'opcs4': 'opcs4', 'opcs': 'opcs4',
-            'atc': 'atc', 'bnf': 'bnf', 'dmd': 'dmd'
-        }[regexp_replace(lower({{ vocabulary }}), '[^a-z0-9]', '', 'g')],
-        lower({{ vocabulary }})
-    )
+    {%- set spellings = {
+        'icd10': [], 'icd10cm': [], 'icd9': ['icd9cm'], 'read2': ['readv2', 'read'],
+        'ctv3': ['read3', 'readv3', 'readctv3'], 'snomed': ['snomedct'], 'opcs4': ['opcs'],
+        'dmd': [],
+    } -%}
+    case regexp_replace(lower({{ vocabulary }}), '[^a-z0-9]', '', 'g')
+        {%- for name, others in spellings.items() %}
+            {%- for spelling in [name] + others %} when '{{ spelling }}' then '{{ name }}'{% endfor %}
+        {%- endfor %}
+        else lower({{ vocabulary }})
+    end
 {%- endmacro %}
 
 {# The vocabularies whose codes have optional dots, and whose children share their prefix. #}

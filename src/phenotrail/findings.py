@@ -44,10 +44,20 @@ def _study(reader: duckdb.DuckDBPyConnection, study: str) -> Iterator[str]:
         return _rows(reader, table, f"select {columns}", f"where study = ? {rest}", study)
 
     coded = rows("cohort.attrition", "people", "order by step_number")[0][0]
-    for cases, controls in rows(
-        "cohort.members", "count(*) filter (is_case), count(*) filter (not is_case)"
+    counts = "count_if(is_case), count_if(not is_case), count_if(not is_matched)"
+    for cases, controls, unmatched in rows("cohort.members", counts):
+        yield (
+            f"{study}: {cases or 0:,} cases of {coded:,} people with a code; "
+            f"{controls or 0:,} controls."
+            + (f" Cases with no match: {unmatched:,}." if unmatched else "")
+        )
+    for vocabulary, records in rows(
+        "cohort.code_list_reach", "vocabulary, n_records", "and reached_share < 0.5 order by 2 desc"
     ):
-        yield f"{study}: {cases:,} cases of {coded:,} people with a code; {controls:,} controls."
+        yield (
+            f"  The code list cannot reach most of the {records:,} diagnoses in {vocabulary}, so "
+            "cases coded that way are missed. Add entries for it, or a map."
+        )
     for is_withheld, codes in rows("cohort.leaks", "is_withheld, count(*)", "group by 1"):
         fate = "kept out of" if is_withheld else "left in"
         yield f"  Codes that give the cases away, {fate} the text: {codes:,} (see cohort.leaks)."

@@ -88,7 +88,9 @@ def start_workspace(
         for name in diseases
     ]
     code_lists.disease_codes(workspace.resolve, lists)
-    study = re.sub(r"[^a-z0-9]+", "_", Path(lists[0]).stem.lower()).strip("_")[:63] or "study"
+    joins_diseases = set(lists) <= set(code_lists.BUILT_IN_DISEASES)
+    name = "_or_".join(lists) if joins_diseases else Path(lists[0]).stem
+    study = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:63] or "study"
     workspace.root.mkdir(parents=True, exist_ok=True)
     workspace.settings_file.write_text(starter_text(checked, study, lists), encoding="utf-8")
     categories = code_lists.categories_in(workspace.resolve, lists)

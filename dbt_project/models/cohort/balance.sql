@@ -10,7 +10,8 @@ with members as (
 variables as (
     select
         *,
-        count(number) over by_name = count(*) over by_name
+        -- A few cells such as "unknown" do not make a number a category.
+        count(number) over by_name >= 0.8 * count(*) over by_name
         and name != 'practice' as is_numeric,
         count(distinct value) over by_name as n_levels
     from {{ ref('person_variables') }}
@@ -43,7 +44,8 @@ numbers as (
         null::varchar as level,
         unnest([members.age_at_index, observed.years_before, observed.years_after]) as number
     from members
-    left join observed on members.study = observed.study and members.person_key = observed.person_key
+    left join observed
+        on members.study = observed.study and members.person_key = observed.person_key
     union all
     select
         members.*,
@@ -62,6 +64,7 @@ moments as (
         variable,
         level,
         is_case,
+        count(*) as people,
         sum(weight * number) / sum(weight) as mean,
         greatest(0, sum(weight * number * number) / sum(weight) - mean * mean) as variance
     from numbers
@@ -76,6 +79,8 @@ sides as (
         level,
         first(mean) filter (where is_case) as cases,
         first(mean) filter (where not is_case) as controls,
+        first(people) filter (where is_case) as n_cases,
+        first(people) filter (where not is_case) as n_controls,
         sqrt(avg(variance)) as spread
     from moments
     group by all
@@ -88,7 +93,10 @@ select
     level,
     round(cases, 4) as cases,
     round(controls, 4) as controls,
+    n_cases,
+    n_controls,
     round(if(abs(cases - controls) < 1e-9, 0, (cases - controls) / nullif(spread, 0)), 4) + 0
         as standardised_difference
 from sides
+where level is null or greatest(cases, controls) > 0
 order by all

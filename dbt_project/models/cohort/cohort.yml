@@ -61,11 +61,21 @@ models:
     description: One row per variable and level, comparing matched cases with their controls.
     columns:
       - *study
-      - {name: variable, description: "Age, years observed within the windows, sex, ethnicity, practice or a covariate."}
+      - {name: variable, description: "Age, years observed within the windows (in full where the start is unknown), sex, ethnicity, practice or a covariate."}
       - {name: level, description: Null for a number. Variables of over 30 levels are left out.}
       - {name: cases, description: "The mean, or the level's share, among those with a value."}
       - {name: controls, description: "The same, with each case's controls weighing as one."}
+      - {name: n_cases, description: How many matched cases have a value.}
+      - {name: n_controls, description: How many controls have one.}
       - {name: standardised_difference, description: Their difference in pooled standard deviations.}
+
+  - name: code_list_reach
+    description: One row per vocabulary in which the extract has diagnoses.
+    columns:
+      - *study
+      - {name: vocabulary, description: The code system.}
+      - {name: n_records, description: How many dated diagnoses it has.}
+      - {name: reached_share, description: "The share that is in, or maps to, a vocabulary of the list's case codes."}
 
   - name: leaks
     description: One row per code of the text that most cases have and hardly any control does.

@@ -72,7 +72,8 @@ select
         when not has_disease_code and len(roles) > 0 then 'related disease'
         when lacks_a_source then 'lacks GP or hospital records'
         when birth_date is null then 'no birth date'
-        when not has_disease_code then if(excluded_from = {{ dawn() }}, 'on an exclusion list', null)
+        when not has_disease_code
+            then if(excluded_from = {{ dawn() }}, 'on an exclusion list', null)
         when is_type_unclear and 'confirms' not in roles and 'contradicts' in roles
             then 'medication points to another type'
         when is_type_unclear and not list_has_any(roles, ['confirms', 'suggests'])

@@ -68,8 +68,9 @@ inner join meanings on shares.meaning = meanings.meaning
 inner join {{ ref('codes') }} as codes on meanings.code_id = codes.code_id
 semi join held on shares.study = held.study and codes.code_id = held.code_id
 where shares.case_share > rules.leak_case_share and shares.control_share <= rules.leak_control_share
-qualify row_number() over (
-    partition by shares.study, codes.code_id
-    order by shares.case_share desc, shares.control_share asc
-) = 1
+qualify
+    row_number() over (
+        partition by shares.study, codes.code_id
+        order by shares.case_share desc, shares.control_share asc
+    ) = 1
 order by shares.study asc, shares.case_share desc, codes.code_id asc

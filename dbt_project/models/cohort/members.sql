@@ -1,19 +1,10 @@
-with matches as (
-    select * from {{ ref('matches') }}
-),
-
-cases as (
+with cases as (
     select
         study,
         person_key,
         index_date,
-        exists (
-            select 1
-            from matches
-            where eligibility.study = matches.study and eligibility.person_key = matches.case_key
-        ) as is_matched,
         (row_number() over (partition by study order by person_key))::integer as match_id
-    from {{ ref('eligibility') }} as eligibility
+    from {{ ref('eligibility') }}
     where has_disease_code and excluded_for is null
 ),
 
@@ -27,7 +18,8 @@ members as (
         cases.* replace (matches.control_key as person_key),
         false as is_case
     from cases
-    inner join matches on cases.study = matches.study and cases.person_key = matches.case_key
+    inner join {{ ref('matches') }} as matches
+        on cases.study = matches.study and cases.person_key = matches.case_key
 )
 
 select
@@ -36,7 +28,7 @@ select
     members.is_case,
     members.index_date,
     members.match_id,
-    members.is_matched,
+    count(*) over (partition by members.study, members.match_id) > 1 as is_matched,
     {{ years_between('people.birth_date', 'members.index_date') }} as age_at_index,
     members.person_key
 from members

@@ -2,7 +2,9 @@
 with mappings as (
     select
         codes.*,
-        targets.* exclude (code_id),
+        targets.target_vocabulary,
+        targets.target_code,
+        targets.target_description,
         codes.vocabulary = 'bnf' and length(codes.clean_code) < 15
         and targets.target_vocabulary != 'bnf' as is_by_name
     from {{ ref('codes') }} as codes

@@ -10,8 +10,7 @@ record_counts as (
         counts.file_id,
         case
             when counts.set_aside_for is not null then counts.set_aside_for
-            when
-                regexp_matches(given.code || ' ' || coalesce(given.other_code, ''), '\b\d[.,]\d+E\+\d')
+            when regexp_matches(concat(given.code, ' ', given.other_code), '\b\d[.,]\d+E\+\d')
                 then 'code damaged by a spreadsheet'
             when codes.kind in ('diagnosis', 'drug', 'unknown') and not codes.is_mapped
                 then 'no mapping'

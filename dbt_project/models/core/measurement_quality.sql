@@ -22,7 +22,9 @@ judged as (
         end as outcome
     from readings
     left join {{ ref('unit_conversions') }} as conversions
-        on readings.code_id = conversions.code_id and readings.unit is not distinct from conversions.unit
+        on
+            readings.code_id = conversions.code_id
+            and readings.unit is not distinct from conversions.unit
     group by readings.code_id, readings.unit, readings.value, readings.n_records
 )
 

@@ -12,13 +12,14 @@ record_days as (
 -- Most days are a visit by themselves, and are spared the slower steps below.
 edges as (
     select
-        person_key,
-        event_date,
-        coalesce(event_date - lag(event_date) over by_date >= rules.gap_days, true) as opens,
-        coalesce(lead(event_date) over by_date - event_date >= rules.gap_days, true) as closes
-    from record_days
+        days.*,
+        coalesce(days.event_date - lag(days.event_date) over by_date >= rules.gap_days, true)
+            as opens,
+        coalesce(lead(days.event_date) over by_date - days.event_date >= rules.gap_days, true)
+            as closes
+    from record_days as days
     cross join rules
-    window by_date as (partition by person_key order by event_date)
+    window by_date as (partition by days.person_key order by days.event_date)
 ),
 
 chains as (

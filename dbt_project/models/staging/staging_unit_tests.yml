@@ -78,6 +78,12 @@ unit_tests:
           2500,E109
           2500,E119
           2501,UNDEF
+      - input: source('reference', 'icd9_gem')
+        format: csv
+        rows: |
+          icd9cm,icd10cm,approximate,choice_list
+          4280,I509,true,0
+          36201,E11319,true,0
       - input: source('raw', 'snomed_icd10')
         format: csv
         rows: |
@@ -95,4 +101,5 @@ unit_tests:
         read2,C10F.,E11
         ctv3,X40J5,E119
         icd9,218,D25
+        icd9,4280,I50
         snomed,1,I10

@@ -71,6 +71,8 @@ def read_entries(file: DataFile) -> list[Entry]:
         vocabulary = _unstated_vocabulary(file, [row["code"] or "" for row in rows])
         by_prefix = vocabulary in _LISTED_BY_PREFIX
         entries = [_entry(file, row, vocabulary, row["code"], by_prefix) for row in rows]
+    if "read2_code" in filled:  # CTV3 took over Read v2's codes, under the same spellings
+        entries += [e._replace(vocabulary="ctv3") for e in entries if e.vocabulary == "read2"]
     entries = [part for entry in entries for part in _spelt_out(file, entry)]
     return sorted(set(entries), key=lambda entry: tuple(map(str, entry)))
 

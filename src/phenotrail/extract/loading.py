@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -190,6 +191,12 @@ def withdrawn_people(lists: Iterable[DataFile]) -> list[str]:
             ids = {line.strip().rstrip(",;\t").strip('" ') for line in lines}
         if any(separator in person for person in ids for separator in ",;\t\0"):
             raise UserError(f"{file.name} should hold one person's id on each line, and no more.")
+        if not any(ids):
+            raise UserError(f"{file.name} is empty. If nobody has withdrawn, remove it.")
+        if any(re.fullmatch(r"\d(\.\d+)?e\+\d+", person, re.IGNORECASE) for person in ids):
+            raise UserError(
+                f"{file.name}: a spreadsheet has turned an id into a number like 1E+06."
+            )
         people |= {person.removesuffix(".0") for person in ids if person}
     # Either the list or the records may have been through a program that writes 17 as 17.0.
     return sorted(f"{person}{ending}" for person in people for ending in ("", ".0"))
@@ -203,7 +210,8 @@ def _refuse_if_cut_short(header: Header) -> None:
         stream.seek(max(0, file.path.stat().st_size - 65_536))
         tail = stream.read().decode("latin-1").replace("\r", "\n")
     _, line_break, last_line = tail.rpartition("\n")
-    quoting = csv.QUOTE_NONE if header.separator == "\t" else csv.QUOTE_MINIMAL
-    fields = next(csv.reader([last_line], delimiter=header.separator, quoting=quoting), [])
+    fields = last_line.split(header.separator)
+    if header.separator != "\t":
+        fields = next(csv.reader([last_line], delimiter=header.separator), [])
     if line_break and last_line.strip() and len(fields) < len(header.names):
         raise UserError(f"{file.name} is cut short: its last line is incomplete.")

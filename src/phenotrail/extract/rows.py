@@ -127,9 +127,14 @@ def _value_sql(header: Header, column: Column, order: DateOrder | None) -> str:
     elif column.kind == "number":
         # Laboratories write >90. In 1,234 the comma is a decimal one only beside semicolons.
         decimals = r"\d+" if header.separator == ";" else r"\d\d?"
-        pointed = rf"regexp_replace(ltrim({text}, '<>= '), ',({decimals})$', '.\1')"
-        slow = f"try_cast({pointed} as double)"
-        is_read = f"{quick} is not null"
+        bare = f"replace(ltrim({text}, '<>= '), ' ', '')"
+        slow = rf"""case
+            when regexp_full_match({bare}, '-?[\d.]+,{decimals}')
+                then try_cast(replace(replace({bare}, '.', ''), ',', '.') as double)
+            when regexp_full_match({bare}, '-?\d+(,\d\d\d)*(\.\d+)?')
+                then try_cast(replace({bare}, ',', '') as double)
+        end"""
+        is_read = f"isfinite({quick})"
     else:
         return _without_gaps(quick, header, column)
     is_filled = f"{_field(header, column)} is not null"

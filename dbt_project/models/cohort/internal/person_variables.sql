@@ -20,6 +20,8 @@ given as (
 -- A covariate of the same name takes over, as a better ethnicity would.
 select * from given
 union all by name
-select own.*
+select
+    own.*,
+    null::double as number
 from own
 where own.value is not null and own.name not in (select given.name from given)

@@ -22,7 +22,7 @@ spellings as (
     select
         map_keys.code_id,
         icd10_map.icd10_code,
-        map_keys.distance + 0.5 as distance
+        map_keys.distance + if(icd10_map.is_built_in, 0.9, 0.5) as distance
     from map_keys
     inner join {{ ref('stg_lookups__icd10_map') }} as icd10_map
         on map_keys.vocabulary = icd10_map.vocabulary and map_keys.clean_code = icd10_map.clean_code

@@ -45,7 +45,7 @@ select
     case
         when person_key is null then 'unknown person'
         when set_aside_for is not null then set_aside_for
-        when records.code_id is null
+        when code_id is null
             then if(source in {{ known_sources() }}, 'no code', 'unknown source')
         when unreadable_date is not null then 'unreadable date'
         when event_date is null then 'no date'

@@ -85,7 +85,10 @@ select
         when exists (
             select 1
             from {{ source('raw', 'hes_diagnosis_hosp') }} as stays
-            where stays.patid = episodes.patid and stays.spno = episodes.spno and stays.icd = episodes.icd
+            where
+                stays.patid = episodes.patid
+                and stays.spno = episodes.spno
+                and stays.icd = episodes.icd
         ) then 'repeats hes_diagnosis_hosp'
     end as set_aside_for
 from {{ source('raw', 'hes_diagnosis_epi') }} as episodes

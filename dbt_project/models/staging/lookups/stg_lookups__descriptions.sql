@@ -15,7 +15,7 @@
     ('coding_19', "'icd10'", 'coding', label, 6),
     ('coding_87', "'icd9'", 'coding', label, 2),
     ('coding_240', "'opcs4'", 'coding', label, 2),
-    ('codings', "map {'19': 'icd10', '87': 'icd9', '240': 'opcs4', '259': 'opcs3'}[coding]",
+    ('codings', "case coding when '19' then 'icd10' when '87' then 'icd9' when '240' then 'opcs4' end",
         'value', label, "if(coding = '19', 6, 2)"),
     ('d_icd_diagnoses', "if(" ~ mimic_icd9 ~ ", 'icd9', 'icd10cm')", 'icd_code', 'long_title', 1),
     ('d_icd_procedures', "if(" ~ mimic_icd9 ~ ", 'icd9proc', 'icd10pcs')", 'icd_code',

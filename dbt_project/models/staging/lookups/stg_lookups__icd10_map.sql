@@ -34,6 +34,16 @@ candidates as (
         '' as choice
     from {{ source('raw', 'icd9_icd10') }}
     union all
+    -- An approximate match is trusted only for its category. The map also makes type 2 diabetes of
+    -- any diabetic complication, which the code does not say.
+    select
+        'icd9' as vocabulary,
+        icd9cm as code,
+        if(approximate, left(icd10cm, 3), icd10cm) as icd10_code,
+        'built in ' || choice_list as choice
+    from {{ source('reference', 'icd9_gem') }}
+    where icd9cm like '250%' or not regexp_matches(icd10cm, '^E(08|09|1[0-4])')
+    union all
     select
         'snomed' as vocabulary,
         snomed_code as code,
@@ -65,9 +75,10 @@ cleaned as (
 )
 
 -- E10-E14 says that one of its codes applies, not which; E100-E109 does say E10.
-select distinct
+select
     vocabulary,
     clean_code,
+    choice like 'built in%' as is_built_in,
     {{ common_icd10('candidate') }} as icd10_code
 from cleaned
 where regexp_matches(candidate, '^[A-Z]\d\d')

@@ -23,7 +23,8 @@ classed as (
         *,
         lower(replace(standard['system'], '/', '')) as system,
         case
-            when regexp_matches(given_code, '^(MEDS_BIRTH|SNOMED/(184099003|3950001)$)') then 'birth'
+            when regexp_matches(given_code, '^(MEDS_BIRTH|SNOMED/(184099003|3950001)$)')
+                then 'birth'
             when regexp_matches(given_code, '^(MEDS_DEATH|SNOMED/419620001$)') then 'death'
             when prefix in ('GENDER', 'SEX') then 'sex'
             when prefix in ('RACE', 'ETHNICITY') then lower(prefix)

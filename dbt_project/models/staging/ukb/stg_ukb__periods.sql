@@ -10,10 +10,10 @@ with registrations as (
 
 gp_providers as (
     select distinct
-        eid,
-        data_provider
-    from {{ source('raw', 'gp_clinical') }}
-    where eid not in (select registrations.eid from registrations where registrations.eid != '')
+        records.eid,
+        records.data_provider
+    from {{ source('raw', 'gp_clinical') }} as records
+    anti join registrations on records.eid = registrations.eid
 ),
 
 gp_spells as (

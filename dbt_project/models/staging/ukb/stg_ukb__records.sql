@@ -5,10 +5,10 @@ with dated_episodes as (
         ins_index,
         dsource,
         spell_index,
-        {% for column in ['admidate', 'epistart', 'epiend', 'disdate'] %}
-            if({{ column }} >= date '1910-01-01', {{ column }}, null) as {{ column }}
-            {{- ',' if not loop.last }}
-        {% endfor %}
+        if(admidate >= date '1910-01-01', admidate, null) as admidate,
+        if(epistart >= date '1910-01-01', epistart, null) as epistart,
+        if(epiend >= date '1910-01-01', epiend, null) as epiend,
+        if(disdate >= date '1910-01-01', disdate, null) as disdate
     from {{ source('raw', 'hesin') }}
 ),
 
