@@ -51,7 +51,10 @@ def peer_command(script: Path, extract: Path, scratch: Path) -> tuple[float, flo
     """ukbiobank-loaders' conversion, which insists on operations and a withdrawal list."""
     (raw := scratch / "raw").mkdir()
     for path in extract.glob("*.txt"):
-        (raw / path.name).symlink_to(path)
+        # Stray quotes make it lose rows or fail, so it gets the files without them.
+        with path.open("rb") as given, (raw / path.name).open("wb") as tidied:
+            while block := given.read(2**24):
+                tidied.write(block.replace(b'"', b""))
     (raw / "hesin_oper.txt").write_text(
         "eid\tins_index\tlevel\topdate\toper3\toper4\n1\t0\t1\t01/02/2010\t001\tH021\n"
     )
