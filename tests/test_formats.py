@@ -225,6 +225,7 @@ AURUM = {
     """,
     "primary/s_Extract_DrugIssue_001.txt": "patid,issuedate,prodcodeid\n1020001,01/03/2010,5\n",
     "linked/hes_patient_20_095_DM.txt": "patid,gen_ethnicity\n1020001,Indian\n",
+    "linked/practice_imd_20_095.txt": "pracid,e2019_imd_5\n20001,3\n",
     "linked/patient_2019_imd_20_095.txt": "patid,e2019_imd_5\n1020001,3\n",
     "linked/hes_diagnosis_hosp_20_095_DM.txt": """
         patid,spno,admidate,discharged,ICD,ICDx

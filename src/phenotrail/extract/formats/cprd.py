@@ -33,7 +33,7 @@ FORMAT = Format(
             _either("acceptable", "accept"),
             required=True,
         ),
-        _table("practice", Column("pracid"), *optional("lcd", "uts", kind="date")),
+        _table("practice", Column("pracid"), Column("lcd", "date"), *optional("uts", kind="date")),
         _table(
             "observation",
             _PERSON,
