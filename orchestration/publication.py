@@ -48,7 +48,9 @@ def publish(build: Build, run_id: str) -> None:
         publishing.keep_previous(build.workspace)
     build.ledger.forget([(WAREHOUSE, SHARED)])
     build.disconnect()
-    publishing.publish(build.workspace, build.dbt.database, [*tables, _table(build, RUNS)], models)
+    tables.append(_table(build, RUNS))
+    memory_limit = str(build.dbt.options["memory_limit"])
+    publishing.publish(build.workspace, build.dbt.database, tables, models, memory_limit)
     publishing.drop_previous_with(build.workspace, withdrawn_people(build.extract.withdrawals))
     for (key, study), stamp in list(build.ledger.stamps.items()):
         if key == REPORT and stamp != _report_stamp(build, study):

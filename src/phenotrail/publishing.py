@@ -28,7 +28,11 @@ class Table:
 
 
 def publish(
-    workspace: Workspace, built: Path, tables: list[Table], models: dict[Path, Path]
+    workspace: Workspace,
+    built: Path,
+    tables: list[Table],
+    models: dict[Path, Path],
+    memory_limit: str,
 ) -> None:
     """Replace the warehouse with `tables` of `built`, and models/ with the `models` folders."""
     staging = workspace.private / "publishing"
@@ -38,7 +42,7 @@ def publish(
         if folder.is_dir():  # a study with too few cases has no classifiers
             shutil.copytree(folder, staging / "models" / place)
     fresh = staging / workspace.warehouse.name
-    _write_warehouse(built, fresh, tables)
+    _write_warehouse(built, fresh, tables, memory_limit)
     with fresh.open("rb+") as file:
         os.fsync(file.fileno())
 
@@ -79,9 +83,10 @@ def drop_previous_with(workspace: Workspace, people: list[str]) -> None:
         shutil.rmtree(workspace.previous)
 
 
-def _write_warehouse(built: Path, fresh: Path, tables: list[Table]) -> None:
+def _write_warehouse(built: Path, fresh: Path, tables: list[Table], memory_limit: str) -> None:
     with database.connect(spill_to=str(fresh.with_name("spill"))) as connection:
         connection.execute(f"""
+            set memory_limit = {literal(memory_limit)};
             attach {literal(built)} as {identifier(built.stem)} (read_only);
             attach {literal(fresh)} as fresh (storage_version '{STORAGE_VERSION}');
             use fresh
