@@ -46,8 +46,7 @@ def run(
 ) -> list[str]:
     """Bring a workspace up to date, and return what there is to say of the run itself."""
     with Build.open(workspace, on_progress, study, overrides, refit) as build:
-        needed = build.graph.with_ancestors(_targets(build, until))
-        keys = [key for key in needed if build.graph.stale_parts(key, study)]
+        keys = _stale(build, _targets(build, until))
         if keys or not publication.warehouse_is_current(build):
             keys += [WAREHOUSE, publication.RUNS]
         if until is None and (keys or publication.stale_reports(build)):
@@ -58,6 +57,17 @@ def run(
         if unread := build.extract.unread:
             notes.append(f"Not read: {listed(unread)}.")
         return notes
+
+
+def materialise(build: Build, targets: Sequence[str]) -> None:
+    """Bring some assets up to date in the private database, and publish nothing."""
+    if keys := _stale(build, targets):
+        _materialise(build, keys)
+
+
+def _stale(build: Build, targets: Sequence[str]) -> list[str]:
+    needed = build.graph.with_ancestors(targets)
+    return [key for key in needed if build.graph.stale_parts(key, build.only_study)]
 
 
 def _targets(build: Build, until: Until | None) -> list[str]:

@@ -13,6 +13,7 @@ sources:
           - {name: hospital_scotland, data_type: date}
           - {name: hospital_wales, data_type: date}
           - {name: cprd_hospital, data_type: date}
+          - {name: deaths, data_type: date}
       - name: visit_rules
         description: How records merge into visits.
         columns:
@@ -22,6 +23,15 @@ sources:
         description: The kinds of record that the encoder reads.
         columns:
           - {name: kinds, data_type: "varchar[]"}
+      - name: holdout_rules
+        description: The seed that draws the people whom no model is fitted on.
+        columns:
+          - {name: seed, data_type: integer}
+      - name: course_rules
+        description: Whether each study's subtypes may be formed from complications.
+        columns:
+          - {name: study, data_type: varchar}
+          - {name: cluster_on_complications, data_type: boolean}
       - name: cohort_rules
         description: Each study's rules for selection, matching and snapshots.
         columns:

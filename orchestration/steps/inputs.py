@@ -15,7 +15,7 @@ from phenotrail.extract.files import DataFile
 from phenotrail.extract.formats import tables_of
 from phenotrail.extract.loading import FileCounts, Loader, withdrawn_people
 from phenotrail.orchestration.step import Metadata, Step, Task
-from phenotrail.settings import CohortRules, LeakRules, MarkerRules
+from phenotrail.settings import CohortRules, CourseRules, LeakRules, MarkerRules
 from phenotrail.source_formats import SourceFormat
 
 Rows = list[dict[str, Any]]
@@ -92,7 +92,9 @@ SETTINGS_TABLES = [
     _settings_table("censor_dates", lambda t: [t.settings.source.censor_dates.model_dump()], False),
     _settings_table("visit_rules", lambda t: [t.settings.visits.model_dump()], False),
     _settings_table("text_rules", lambda t: [{"kinds": t.settings.text.kinds}], False),
+    _settings_table("holdout_rules", lambda t: [{"seed": t.settings.seed}], False),
     _settings_table("cohort_rules", _cohort_rules),
+    _settings_table("course_rules", lambda t: [t.study.part(CourseRules)]),
     _settings_table("disease_codes", _disease_codes),
     _settings_table(
         "exclusion_codes",

@@ -84,6 +84,7 @@ class CensorDates(Group):
     hospital_scotland: date = date(2022, 8, 31)
     hospital_wales: date = date(2022, 5, 31)
     cprd_hospital: date | None = None
+    deaths: date | None = None
 
 
 class Source(Group):
@@ -166,6 +167,10 @@ class LeakRules(Group):
     leak_control_share: Share = 0.05
 
 
+class CourseRules(Group):
+    cluster_on_complications: bool = False
+
+
 class ClassifierRules(Group):
     recipe: Literal["paper"] = "paper"
     min_cases: Annotated[int, Field(ge=20)] = 100
@@ -201,9 +206,22 @@ class MarkerRules(Group):
     min_marker_people: Count = 5
 
 
+class LandmarkRules(Group):
+    landmark_years: Annotated[float, Field(ge=0, le=120)] = 5
+
+
+class OutcomeRules(LandmarkRules):
+    outcomes: dict[Annotated[str, Field(min_length=1)], OneOrMore] = {}
+    """Each outcome's code lists. Death is always one."""
+    adjust_for: Annotated[OneOrMore, AfterValidator(lambda v: [*map(plain_name, v)])] | None = None
+    """Covariates beside age and sex. Left out, it is all of them."""
+
+
 class Study(
     CohortRules,
     LeakRules,
+    CourseRules,
+    OutcomeRules,
     ClassifierRules,
     MapRules,
     TrajectoryRules,

@@ -104,5 +104,7 @@ models:
     description: The codes in the extract that a study's code list names, each with its role.
   - name: matches
     description: Each case's controls, drawn at random without replacement.
+  - name: course_terms
+    description: Each member's conditions, once a visit, from which subtypes are formed.
   - name: snapshot_terms
     description: The candidate terms without the leaks.

@@ -189,6 +189,10 @@ models:
     description: Each period as its source states it, ended by death, even if that leaves it empty.
   - name: coverage
     description: The stretches of time in which all of a person's sources observe them.
+  - name: conditions
+    description: The condition that each of the encoder's codes stands for.
+  - name: held_out
+    description: Whether a person is among those whom the default recipe fits nothing on.
   - name: terms
     description: The codes that the encoder reads, with their text.
   - name: dated_terms
