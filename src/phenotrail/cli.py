@@ -63,14 +63,30 @@ def simulate(
     people: Annotated[int, typer.Option(help="How many to simulate.")] = DEMO_PEOPLE,
     seed: Annotated[int, typer.Option(help="The same seed gives the same files.")] = 0,
     format: Annotated[Literal["ukb", "events"], typer.Option(help="The layout to write.")] = "ukb",
+    population: Annotated[
+        str | None,
+        typer.Option(
+            help="A lean extract for benchmarks, in the events format: organs, order, pace, "
+            "wordings, rare, severity, factors or none."
+        ),
+    ] = None,
+    disease: Annotated[
+        str, typer.Option(help="With --population: t2d, copd, ckd or heart_failure.")
+    ] = "t2d",
 ) -> None:
-    """Write a made-up extract with planted type 2 diabetes subtypes."""
+    """Write a made-up extract with planted subtypes."""
     from phenotrail import simulator, terminal
 
     with terminal.stages() as show:
         show("Simulating", 0, 1)
         summary = simulator.simulate(
-            out, people, seed, format, lambda done, total: show("Simulating", done, total)
+            out,
+            people,
+            seed,
+            format,
+            lambda done, total: show("Simulating", done, total),
+            population=population,
+            disease=disease,
         )
     print(f"Wrote {summary.people:,} people in {sum(summary.rows.values()):,} rows to {out}.")
     print(f"The planted truth is in {summary.truth}.")

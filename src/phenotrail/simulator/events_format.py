@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from phenotrail.simulator.catalogue import Catalogue
+from phenotrail.simulator.course import Events
 from phenotrail.simulator.days import BLANK, UNDATED, as_text
-from phenotrail.simulator.people import ETHNICITIES
+from phenotrail.simulator.people import ETHNICITIES, People
 from phenotrail.simulator.providers import ENGLAND_TPP, HOSPITAL_START
 from phenotrail.simulator.records import Records
 
@@ -14,13 +15,13 @@ def events_tables(catalogue: Catalogue, records: Records) -> dict[str, pl.DataFr
     sources = [
         _gp_events(catalogue, records),
         _hospital_events(catalogue, records),
-        _prescription_events(catalogue, records),
+        prescription_events(catalogue, records.people, records.prescriptions),
     ]
-    return {"people.csv": _people(records), "events.csv": pl.concat(sources, how="diagonal")}
+    people = people_table(records.people, records.death)
+    return {"people.csv": people, "events.csv": pl.concat(sources, how="diagonal")}
 
 
-def _people(records: Records) -> pl.DataFrame:
-    people, death = records.people, records.death
+def people_table(people: People, death: np.ndarray) -> pl.DataFrame:
     # The format has one period per person: the GP record's, or the hospital's for those without.
     start = np.where(people.has_gp_records, people.registered, HOSPITAL_START[people.provider])
     end = np.where(people.has_gp_records, people.gp_end(death), people.hospital_end(death))
@@ -38,10 +39,10 @@ def _people(records: Records) -> pl.DataFrame:
     )
 
 
-def _keys(records: Records, person: np.ndarray, days: np.ndarray, source: str) -> pl.DataFrame:
+def event_keys(people: People, person: np.ndarray, days: np.ndarray, source: str) -> pl.DataFrame:
     return pl.DataFrame(
         {
-            "person_id": records.people.person_id[person],
+            "person_id": people.person_id[person],
             "date": as_text(np.where(np.isin(days, UNDATED), BLANK, days)),
             "source": pl.repeat(source, len(person), eager=True),
         }
@@ -58,7 +59,7 @@ def _gp_events(catalogue: Catalogue, records: Records) -> pl.DataFrame:
         value=pl.Series(records.values, nan_to_null=True),
         unit="unit",
     )
-    return _keys(records, rows.person, rows.day, "gp").hstack(codes)
+    return event_keys(records.people, rows.person, rows.day, "gp").hstack(codes)
 
 
 def _hospital_events(catalogue: Catalogue, records: Records) -> pl.DataFrame:
@@ -69,10 +70,9 @@ def _hospital_events(catalogue: Catalogue, records: Records) -> pl.DataFrame:
         description=pl.when("is_icd9").then(catalogue.terms["description"].gather(rows["term"])),
     )
     person, days = rows["person"].to_numpy(), rows["admitted"].to_numpy()
-    return _keys(records, person, days, "hospital").hstack(codes)
+    return event_keys(records.people, person, days, "hospital").hstack(codes)
 
 
-def _prescription_events(catalogue: Catalogue, records: Records) -> pl.DataFrame:
-    rows = records.prescriptions
+def prescription_events(catalogue: Catalogue, people: People, rows: Events) -> pl.DataFrame:
     drugs = catalogue.drugs.select(vocabulary=pl.lit("atc"), code="atc", description="ingredient")
-    return _keys(records, rows.person, rows.day, "prescription").hstack(drugs[rows.item])
+    return event_keys(people, rows.person, rows.day, "prescription").hstack(drugs[rows.item])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from phenotrail.simulator.catalogue import Catalogue
-from phenotrail.simulator.course import Course, Events
+from phenotrail.simulator.course import Events
 from phenotrail.simulator.days import after, year_of
 from phenotrail.simulator.people import People
 from phenotrail.simulator.providers import CodingHabits
@@ -20,10 +20,9 @@ def code_episodes(
     catalogue: Catalogue,
     habits: CodingHabits,
     people: People,
-    course: Course,
+    episodes: Events,
 ) -> Events:
-    """Every GP diagnosis other than diabetes itself, whether or not the extract covers its day."""
-    episodes = course.episodes
+    """Every GP diagnosis but the studied disease, whether or not the extract covers its day."""
     chance = habits.recorded[people.provider[episodes.person], episodes.item]
     coded = episodes.take(rng.random(len(episodes)) < chance * computerisation(episodes.day))
 
@@ -44,7 +43,7 @@ def keep_visible(
     rng: np.random.Generator,
     catalogue: Catalogue,
     people: People,
-    course: Course,
+    death: np.ndarray,
     diagnoses: Events,
 ) -> Events:
     """Diagnoses made while registered, and long-term ones copied in from earlier notes."""
@@ -60,4 +59,4 @@ def keep_visible(
     # Some practices keep the original date; others stamp the day of registration.
     keeps_dates = (rng.random(len(people)) < 0.5)[copied.person]
     copied = copied.on(np.where(keeps_dates, copied.day, people.registered[copied.person]))
-    return Events.concat(diagnoses.take(people.seen_by_gp(person, days, course.death)), copied)
+    return Events.concat(diagnoses.take(people.seen_by_gp(person, days, death)), copied)

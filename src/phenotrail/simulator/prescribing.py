@@ -12,6 +12,21 @@ _FIRST_DAY = day("1990-01-01")
 _MEAN_YEARS_ON_A_DRUG = 9
 
 
+def draw_treatments(
+    rng: np.random.Generator, catalogue: Catalogue, episodes: Events
+) -> tuple[Events, np.ndarray]:
+    """The first issue of a drug for some episodes, and whether each is for a long-term condition.
+
+    Drugs follow episodes, coded or not, so they are evidence apart from the diagnoses.
+    """
+    drug_for = np.array(
+        [catalogue.drug(name) if name else -1 for name in catalogue.conditions["drug"]]
+    )
+    treated = episodes.take((drug_for[episodes.item] >= 0) & (rng.random(len(episodes)) < 0.55))
+    chronic = catalogue.condition("chronic")[treated.item]
+    return Events(treated.person, treated.day, drug_for[treated.item]), chronic
+
+
 def draw_prescriptions(
     rng: np.random.Generator,
     catalogue: Catalogue,
@@ -19,15 +34,7 @@ def draw_prescriptions(
     course: Course,
     diabetes_starts: Events,
 ) -> Events:
-    """Drugs follow episodes, coded or not, so they are evidence apart from the diagnoses."""
-    drug_for = np.array(
-        [catalogue.drug(name) if name else -1 for name in catalogue.conditions["drug"]]
-    )
-    episodes = course.episodes
-    treated = episodes.take((drug_for[episodes.item] >= 0) & (rng.random(len(episodes)) < 0.55))
-    chronic = catalogue.condition("chronic")[treated.item]
-    treatments = Events(treated.person, treated.day, drug_for[treated.item])
-
+    treatments, chronic = draw_treatments(rng, catalogue, course.episodes)
     long_term = treatments.take(chronic)
     stops = after(long_term.day, rng.exponential(_MEAN_YEARS_ON_A_DRUG, len(long_term)))
     repeats = _issue_repeats(
@@ -39,10 +46,14 @@ def draw_prescriptions(
     )
 
     issues = Events.concat(treatments.take(~chronic), repeats)
+    return keep_issued(catalogue, people, course.death, issues)
+
+
+def keep_issued(catalogue: Catalogue, people: People, death: np.ndarray, issues: Events) -> Events:
+    """The issues made while the person was registered and the drug was on sale."""
     launch = np.maximum(start_of(catalogue.drugs["from_year"].fill_null(0).to_numpy()), _FIRST_DAY)
     return issues.take(
-        people.seen_by_gp(issues.person, issues.day, course.death)
-        & (issues.day >= launch[issues.item])
+        people.seen_by_gp(issues.person, issues.day, death) & (issues.day >= launch[issues.item])
     )
 
 

@@ -43,8 +43,9 @@ def draw_records(
     course: Course,
 ) -> Records:
     care = draw_care(rng, catalogue, course)
-    coded = Events.concat(care.diagnoses, code_episodes(rng, catalogue, habits, people, course))
-    diagnoses = keep_visible(rng, catalogue, people, course, coded)
+    coded = code_episodes(rng, catalogue, habits, people, course.episodes)
+    coded = Events.concat(care.diagnoses, coded)
+    diagnoses = keep_visible(rng, catalogue, people, course.death, coded)
     observations = draw_observations(rng, catalogue, people, course, diagnoses, care.reviews)
     clinical = Events.concat(diagnoses, observations).in_order()
     prescriptions = draw_prescriptions(rng, catalogue, people, course, care.drug_starts).in_order()

@@ -12,11 +12,14 @@ import polars as pl
 
 from phenotrail.errors import UserError
 from phenotrail.simulator.catalogue import load_catalogue
+from phenotrail.simulator.diseases import DISEASES
 from phenotrail.simulator.events_format import events_tables
 from phenotrail.simulator.lookups import lookup_tables
 from phenotrail.simulator.organ_subtypes import draw_course
-from phenotrail.simulator.people import draw_people
-from phenotrail.simulator.providers import draw_habits
+from phenotrail.simulator.people import People, draw_people
+from phenotrail.simulator.population_extract import PopulationExtract
+from phenotrail.simulator.populations import POPULATIONS
+from phenotrail.simulator.providers import CodingHabits, draw_habits
 from phenotrail.simulator.records import draw_records
 from phenotrail.simulator.truth import TRUTH_FILE, truth_table
 from phenotrail.simulator.ukb_format import LATIN1_FILES, ukb_tables
@@ -41,18 +44,33 @@ def simulate(
     seed: int = 0,
     format: Literal["ukb", "events"] = "ukb",
     on_progress: Callable[[int, int], None] | None = None,
+    *,
+    population: str | None = None,
+    disease: str = "t2d",
 ) -> Summary:
     """Write a simulated extract, its lookups and its truth to the new or empty folder `out`.
 
     `on_progress` gets the number of people written and the total after each batch.
+    With one of `POPULATIONS`, the extract is a lean one for benchmarks, and needs no lookups.
     """
     _check(out, people, seed, format)
+    _check_population(population, disease, format)
     target = out.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=f".{target.name}.partial-", dir=target.parent) as scratch:
         # A folder of our own gets ordinary permissions, which the temporary one does not.
         folder = Path(scratch) / "incomplete"
-        rows = _write_extract(folder, people, seed, format, on_progress)
+        extract: _FullExtract | PopulationExtract
+        if population is None:
+            rng = np.random.default_rng(seed)
+            extract = _FullExtract(draw_habits(rng, load_catalogue()), format)
+            for name, table in lookup_tables(load_catalogue()).items():
+                _append(folder / "lookups" / f"{name}.tsv", table)
+        else:
+            # Otherwise one seed would give every population and disease the same people.
+            rng = np.random.default_rng([seed, *f"{population} {disease}".encode()])
+            extract = PopulationExtract(rng, POPULATIONS[population], DISEASES[disease])
+        rows = _write_people(folder, people, rng, extract, on_progress)
         folder.replace(target)
     return Summary(people, rows, out / TRUTH_FILE)
 
@@ -71,31 +89,52 @@ def _check(out: Path, people: int, seed: int, format: str) -> None:
         raise UserError(f"{out} is the current folder; name a new one inside it.")
 
 
-def _write_extract(
+def _check_population(population: str | None, disease: str, format: str) -> None:
+    if disease not in DISEASES:
+        raise UserError(f"The disease must be one of {', '.join(DISEASES)}, not {disease!r}.")
+    if population is None:
+        if disease != "t2d":
+            raise UserError(f"Only the benchmark populations have {disease}; add --population.")
+    elif population not in POPULATIONS:
+        raise UserError(
+            f"The population must be one of {', '.join(POPULATIONS)}, not {population!r}."
+        )
+    elif format != "events":
+        raise UserError("Benchmark populations have only one format; add --format events.")
+
+
+@dataclass(frozen=True)
+class _FullExtract:
+    """Type 2 diabetes with every kind of record."""
+
+    habits: CodingHabits
+    format: str
+
+    def draw_tables(self, rng: np.random.Generator, people: People) -> dict[str, pl.DataFrame]:
+        catalogue = load_catalogue()
+        course = draw_course(rng, catalogue, people)
+        records = draw_records(rng, catalogue, self.habits, people, course)
+        tables = _FORMATS[self.format](catalogue, records)
+        return {**tables, TRUTH_FILE: truth_table(course, records)}
+
+
+def _write_people(
     folder: Path,
     total: int,
-    seed: int,
-    format: str,
+    root_rng: np.random.Generator,
+    extract: _FullExtract | PopulationExtract,
     on_progress: Callable[[int, int], None] | None,
 ) -> dict[str, int]:
-    catalogue = load_catalogue()
-    for name, table in lookup_tables(catalogue).items():
-        _append(folder / "lookups" / f"{name}.tsv", table)
-
-    root_rng = np.random.default_rng(seed)
-    habits = draw_habits(root_rng, catalogue)
     rows: Counter[str] = Counter()
     for first in range(0, total, BATCH_PEOPLE):
         (rng,) = root_rng.spawn(1)
         people = draw_people(rng, first, min(BATCH_PEOPLE, total - first))
-        course = draw_course(rng, catalogue, people)
-        records = draw_records(rng, catalogue, habits, people, course)
-        for name, table in _FORMATS[format](catalogue, records).items():
+        for name, table in extract.draw_tables(rng, people).items():
             _append(folder / name, table)
             rows[name] += len(table)
-        _append(folder / TRUTH_FILE, truth_table(course, records))
         if on_progress:
             on_progress(first + len(people), total)
+    del rows[TRUTH_FILE]
     return dict(rows)
 
 
