@@ -61,7 +61,7 @@ def _by_order(rng: np.random.Generator, subtype: np.ndarray, episodes: float) ->
     # Three themes take turns to come first. The fourth is unused.
     turn = (np.arange(THEMES) - subtype[:, None]) % 3
     load = np.array([episodes, episodes, episodes, 0]) * _own_mix(rng, len(subtype))
-    return Excess(load, peak=np.array([-3.5, 1.5, 6.5])[turn], spread=3.0)
+    return Excess(load, peak=np.array([-3.5, 1.5, 6.5])[turn], spread=4.2)
 
 
 def _by_pace(rng: np.random.Generator, subtype: np.ndarray, episodes: float) -> Excess:
@@ -87,7 +87,7 @@ _SYSTEM_SHARES = (0.27, 0.21, 0.23, 0.29)
 _SYSTEM_HAZARDS = (1.6, 1.3, 0.9, 0.6)
 
 POPULATIONS = {
-    "organs": Population(partial(_by_organ, own=17), _SYSTEMS, _SYSTEM_SHARES, _SYSTEM_HAZARDS),
+    "organs": Population(partial(_by_organ, own=16.5), _SYSTEMS, _SYSTEM_SHARES, _SYSTEM_HAZARDS),
     "order": Population(
         partial(_by_order, episodes=7),
         ("abc", "bca", "cab"),
@@ -95,7 +95,7 @@ POPULATIONS = {
         (1.5, 1.0, 0.65),
     ),
     "pace": Population(
-        partial(_by_pace, episodes=8),
+        partial(_by_pace, episodes=6),
         ("fast", "medium", "slow"),
         (0.3, 0.37, 0.33),
         (1.6, 1.0, 0.6),
@@ -108,7 +108,7 @@ POPULATIONS = {
         has_many_wordings=True,
     ),
     "rare": Population(
-        partial(_by_organ, own=16), _SYSTEMS, (0.05, 0.29, 0.32, 0.34), _SYSTEM_HAZARDS
+        partial(_by_organ, own=15.5), _SYSTEMS, (0.05, 0.29, 0.32, 0.34), _SYSTEM_HAZARDS
     ),
     "severity": Population(_one_course, severity_shape=2.5),
     "factors": Population(_by_factors, severity_shape=None),
