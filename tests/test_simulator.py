@@ -1,16 +1,14 @@
+"""What the simulated extract holds."""
+
 import re
 from datetime import date
-from pathlib import Path
 
-import numpy as np
 import polars as pl
 import pytest
 import simple_icd_10
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from simulated_files import read_folder
 
-from phenotrail.errors import UserError
-from phenotrail.simulator import MAX_PEOPLE, run, simulate
+from phenotrail.simulator import simulate
 from phenotrail.simulator.catalogue import load_catalogue
 
 PEOPLE = 1_500  # one batch and a half
@@ -24,23 +22,6 @@ GP_ENDS = {
 HOSPITAL_ENDS = {"HES": date(2022, 10, 31), "SMR": date(2022, 8, 31), "PEDW": date(2022, 5, 31)}
 TYPE2 = ["C10F.", "C109.", "C10F7", "X40J5", "XaELQ", "C1097"]
 TYPE1 = ["C10E.", "C108.", "X40J4", "XaELP"]
-
-
-def read_folder(folder: Path) -> dict[str, pl.DataFrame]:
-    """Every table as text, by its file's stem."""
-    return {
-        path.stem: pl.read_csv(
-            path.read_text("latin-1" if path.name.startswith("gp_") else "utf-8").encode(),
-            separator="," if path.suffix == ".csv" else "\t",
-            quote_char='"' if path.suffix == ".csv" else None,
-            infer_schema=False,
-        )
-        for path in folder.rglob("*.*")
-    }
-
-
-def contents(folder: Path) -> dict[Path, bytes]:
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
 
 
 def dated(column: str) -> pl.Expr:
@@ -345,75 +326,3 @@ def test_lookups_cover_nearly_everything(ukb):
             if re.search(rf"\b{ingredient}\b", name.lower())
         ]
         assert found == ([] if own == "emollient" else [own])
-
-
-@pytest.mark.parametrize("format", ["ukb", "events"])
-def test_a_seed_gives_the_same_bytes(tmp_path, format):
-    for name, seed in [("first", 3), ("again", 3), ("other", 4)]:
-        simulate(tmp_path / name, 40, seed, format)
-    assert contents(tmp_path / "first") == contents(tmp_path / "again")
-    assert contents(tmp_path / "first") != contents(tmp_path / "other")
-
-
-def test_batches_append_to_one_set_of_files(tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "BATCH_PEOPLE", 10)
-    progress = []
-    summary = simulate(tmp_path / "out", 21, on_progress=lambda *counts: progress.append(counts))
-    tables = read_folder(tmp_path / "out")
-    assert progress == [(10, 21), (20, 21), (21, 21)]
-    assert summary.people == 21 and summary.truth == tmp_path / "out/truth/subtypes.csv"
-    assert summary.rows == {name: len(tables[Path(name).stem]) for name in summary.rows}
-    assert np.diff(tables["participant"]["eid"].cast(int)).tolist() == [1] * 20
-    assert tables["participant"]["53-0.0"].n_unique() > 15
-
-
-@settings(max_examples=15, deadline=None, derandomize=True)
-@given(people=st.integers(1, 3), seed=st.integers(0, 2**64))
-def test_tiny_extracts_are_whole(tmp_path_factory, ukb, events, people, seed):
-    for format, large in [("ukb", ukb), ("events", events)]:
-        out = tmp_path_factory.mktemp("tiny")
-        simulate(out, people, seed, format)
-        tables = read_folder(out)
-        assert {name: table.columns for name, table in tables.items()} == {
-            name: table.columns for name, table in large.items()
-        }
-        assert len(tables["subtypes"]) == people
-
-
-def test_an_interrupted_run_leaves_nothing(tmp_path):
-    def interrupt(done, total):
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        simulate(tmp_path / "out", 2, on_progress=interrupt)
-    assert list(tmp_path.iterdir()) == []
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ({"people": 0}, "from 1 to 1,000,000"),
-        ({"people": MAX_PEOPLE + 1}, "from 1 to 1,000,000"),
-        ({"people": 1, "seed": -1}, "seed"),
-        ({"people": 1, "format": "omop"}, "ukb or events"),
-    ],
-)
-def test_bad_arguments_are_refused(tmp_path, arguments, message):
-    with pytest.raises(UserError, match=message):
-        simulate(tmp_path / "out", **arguments)
-    assert list(tmp_path.iterdir()) == []
-
-
-def test_existing_files_are_never_overwritten(tmp_path):
-    notes = tmp_path / "notes.txt"
-    notes.write_text("mine")
-    for out in (tmp_path, notes):
-        with pytest.raises(UserError, match="not an empty folder"):
-            simulate(out, 1)
-    assert notes.read_text() == "mine"
-
-
-def test_the_working_directory_is_not_replaced(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with pytest.raises(UserError, match="current folder"):
-        simulate(Path(), 1)
