@@ -62,6 +62,16 @@ def exclusion_codes(resolve: Resolve, study: Study) -> list[ListedCode]:
     ]
 
 
+def outcome_codes(resolve: Resolve, study: Study) -> dict[str, list[ListedCode]]:
+    """Each outcome's codes, labelled by role as a disease's are."""
+    for name, lists in study.outcomes.items():
+        if name.lower() == "death":
+            raise UserError("Setting 'outcomes': death is always one. Give this list another name.")
+        if not lists:
+            raise UserError(f"Setting 'outcomes': '{name}' needs a code list.")
+    return {name: disease_codes(resolve, lists) for name, lists in study.outcomes.items()}
+
+
 def theme_codes(resolve: Resolve, study: Study) -> list[ListedCode]:
     if study.themes is None and study.disease != ["t2d"]:
         return []
