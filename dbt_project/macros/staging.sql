@@ -9,6 +9,7 @@
         null::varchar as ethnicity,
         null::date as entry_date,
         null::varchar as practice,
+        null::varchar as provider,
         null::integer as unreadable_date,
         null::varchar as set_aside_for
     where false
@@ -40,4 +41,28 @@
 
 {% macro known_sources() -%}
     ('gp', 'hospital', 'prescription', 'lab', 'death')
+{%- endmacro %}
+
+{# A person may have several death certificates. #}
+{% macro first_deaths(deaths, person, day) -%}
+    select
+        {{ person }},
+        min({{ day }}) as death_date
+    from {{ deaths }}
+    group by {{ person }}
+{%- endmacro %}
+
+{# The event_date and source of a record with a kind. `visit` has a row only if it was in hospital. #}
+{% macro date_and_source(record, visit, visit_id) -%}
+    case
+        when {{ record }}.kind = 'diagnosis' and {{ visit }}.admission_date < {{ record }}.event_date
+            then {{ visit }}.admission_date
+        else {{ record }}.event_date
+    end as event_date,
+    case
+        when {{ record }}.kind = 'drug' then 'prescription'
+        when {{ record }}.kind = 'other' then 'lab'
+        when {{ visit }}.{{ visit_id }} is not null then 'hospital'
+        else 'gp'
+    end as source
 {%- endmacro %}

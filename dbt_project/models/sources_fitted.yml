@@ -70,6 +70,7 @@ sources:
           - {name: years_from_index, data_type: double, description: The time point.}
           - *u1
           - *u2
+          - {name: position, data_type: "float[]", description: x}
           - {name: is_observed, data_type: boolean, description: Whether the person was alive and under observation then. Other points are not clustered on.}
       - name: clusters
         description: One row per clustered case.

@@ -1,7 +1,7 @@
 """The stages written in Python. Each imports its heavy libraries only when it runs."""
 
 from phenotrail.orchestration.step import Step
-from phenotrail.orchestration.steps import clusters, embeddings, inputs, reference, text
+from phenotrail.orchestration.steps import clusters, embeddings, inputs, meaning, reference, stages, text
 from phenotrail.source_formats import SourceFormat
 
 
@@ -18,4 +18,8 @@ def steps_for(source_format: SourceFormat) -> list[Step]:
         clusters.trajectories,
         clusters.clusters,
         clusters.sweep,
+        meaning.influences,
+        meaning.cluster_markers,
+        meaning.themes,
+        stages.stages,
     ]

@@ -38,7 +38,7 @@ def trajectories(task: Task) -> Metadata:
         where study = $study order by person_key, years_from_index
     """).filter(pl.col("person_key").is_in(people.tolist()))
     u1, u2 = paths.reshape(-1, 2).T
-    task.write("results.trajectories", rows.drop("person_key").with_columns(u1=u1, u2=u2))
+    task.write("results.trajectories", rows.drop("person_key").with_columns(u1=u1, u2=u2).with_columns(position=pl.concat_list('u1','u2')))
     return {
         "people": len(people),
         "people with too few snapshots": points["person_key"].n_unique() - len(people),
@@ -49,7 +49,7 @@ def trajectories(task: Task) -> Metadata:
 @step(
     "Clustering trajectories",
     reads=["results.trajectories", "results.embeddings", "cohort.sequences", "cohort.members"],
-    writes=["results.clusters", "results.elbow", "results.verdict"],
+    writes=["results.clusters", "results.elbow", "results.verdict", "fitted.condition_themes"],
     uses=lambda task: task.study.part(ClusterRules),
 )
 def clusters(task: Task) -> Metadata:
@@ -93,6 +93,7 @@ def clusters(task: Task) -> Metadata:
         fits = pl.DataFrame({"k": size, "inertia": partition.inertias})
         task.write("results.elbow", fits.with_row_index("seed"))
     best = found[k]
+    task.write("fitted.condition_themes", task.read("select distinct condition_id, list_position(['I','N','G','H','J'], condition_name[7])-1 as theme_id from internal.conditions where condition_name like 'icd10 %' and theme_id is not null"))
     task.write(
         "results.clusters", people.select("person_id", cluster=best.labels, confidence=best.margin)
     )

@@ -14,6 +14,7 @@ models:
       - {name: ethnicity, description: "As given, or UK Biobank's top-level group. Unknown if missing."}
       - {name: entry_date, description: The day that the person joined the data set.}
       - {name: practice, description: "The person's practice or care site, where the source has one."}
+      - {name: provider, description: "UK Biobank's GP data provider or the people file's provider, or else the practice."}
       - &person_key {name: person_key, description: An integer for joins. It changes when people are added.}
 
   - name: observation_periods

@@ -6,7 +6,8 @@ with readable as (
         death_date,
         coalesce(ethnicity, 'Unknown') as ethnicity,
         entry_date,
-        practice
+        practice,
+        coalesce(provider, practice) as provider
     from {{ staged('people') }}
     where person_id is not null and unreadable_date is null and set_aside_for is null
 )

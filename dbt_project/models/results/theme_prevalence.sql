@@ -3,7 +3,7 @@ with conditions as (
     where marker_type = 'condition'
 ),
 
--- A study without themes follows each of its strongest conditions instead.
+-- A study with no themes, given or found, follows each of its strongest conditions instead.
 themed as (
     select
         conditions.study,

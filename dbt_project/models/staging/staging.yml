@@ -11,6 +11,7 @@ models:
       - {name: ethnicity, description: Null if not given.}
       - {name: entry_date, description: The day that the person joined the data set.}
       - {name: practice, description: The person's practice or care site.}
+      - {name: provider, description: "Who supplied the person's records, where that is not the practice."}
       - &unreadable {name: unreadable_date, description: Not null if a date could not be read.}
       - &set_aside {name: set_aside_for, description: The format's own reason to leave the row out.}
   - name: stg_ukb__records

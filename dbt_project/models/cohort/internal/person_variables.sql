@@ -3,8 +3,8 @@
 with own as (
     select
         person_key,
-        unnest(['sex', 'birth_year', 'ethnicity', 'practice']) as name,
-        unnest([sex, year(birth_date)::varchar, ethnicity, practice]) as value
+        unnest(['sex', 'birth_year', 'ethnicity', 'practice', 'provider']) as name,
+        unnest([sex, year(birth_date)::varchar, ethnicity, practice, provider]) as value
     from {{ ref('people') }}
 ),
 

@@ -1,9 +1,5 @@
 with deaths as (
-    select
-        patid,
-        min(dod) as death_date
-    from {{ source('raw', 'death_patient') }}
-    group by patid
+    {{ first_deaths(source('raw', 'death_patient'), 'patid', 'dod') }}
 ),
 
 ethnicities as (

@@ -1,9 +1,5 @@
 with deaths as (
-    select
-        person_id,
-        min(death_date) as death_date
-    from {{ source('raw', 'death') }}
-    group by person_id
+    {{ first_deaths(source('raw', 'death'), 'person_id', 'death_date') }}
 )
 
 {{ people_columns() }}

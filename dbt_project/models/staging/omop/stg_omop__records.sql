@@ -96,17 +96,7 @@ union all by name
 select
     records.file_id,
     records.person_id,
-    case
-        when records.kind = 'diagnosis' and hospital_visits.admission_date < records.event_date
-            then hospital_visits.admission_date
-        else records.event_date
-    end as event_date,
-    case
-        when records.kind = 'drug' then 'prescription'
-        when records.kind = 'other' then 'lab'
-        when hospital_visits.visit_occurrence_id is not null then 'hospital'
-        else 'gp'
-    end as source,
+    {{ date_and_source('records', 'hospital_visits', 'visit_occurrence_id') }},
     records.kind,
     codes.vocabulary,
     codes.code,

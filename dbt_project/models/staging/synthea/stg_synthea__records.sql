@@ -26,17 +26,7 @@ union all by name
 select
     records.file_id,
     records.patient as person_id,
-    case
-        when records.kind = 'diagnosis' and hospital_visits.admission_date < records.event_date
-            then hospital_visits.admission_date
-        else records.event_date
-    end as event_date,
-    case
-        when records.kind = 'drug' then 'prescription'
-        when records.kind = 'other' then 'lab'
-        when hospital_visits.id is not null then 'hospital'
-        else 'gp'
-    end as source,
+    {{ date_and_source('records', 'hospital_visits', 'id') }},
     -- Most of the conditions in version 3 are social circumstances or reminders.
     case
         when regexp_matches(

@@ -1,8 +1,23 @@
 with deaths as (
+    {{ first_deaths(source('raw', 'death'), 'eid', 'date_of_death') }}
+),
+
+provider_records as (
     select
         eid,
-        min(date_of_death) as death_date
-    from {{ source('raw', 'death') }}
+        data_provider,
+        count(*) as n_records
+    from {{ source('raw', 'gp_clinical') }}
+    where data_provider is not null
+    group by all
+),
+
+-- Someone who moved takes the provider whose coding habits shaped most of their record.
+providers as (
+    select
+        eid,
+        first(data_provider order by n_records desc, data_provider asc) as provider
+    from provider_records
     group by eid
 ),
 
@@ -43,6 +58,8 @@ select
         when participants.label like 'other%' then 'Other'
     end as ethnicity,
     participants.entry_date,
+    providers.provider,
     participants.unreadable_date
 from participants
 left join deaths on participants.eid = deaths.eid
+left join providers on participants.eid = providers.eid

@@ -35,11 +35,7 @@ episodes as (
 ),
 
 deaths as (
-    select
-        eid,
-        min(date_of_death) as death_date
-    from {{ source('raw', 'death') }}
-    group by eid
+    {{ first_deaths(source('raw', 'death'), 'eid', 'date_of_death') }}
 ),
 
 hospital_and_death_codes as (

@@ -1,0 +1,105 @@
+"""What the clusters mean: their markers and names, the themes, and what else they follow."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+import polars as pl
+
+from phenotrail.orchestration.step import Metadata, Task, step
+
+_ARTEFACTS = ("fold", "provider")
+_CONTINUOUS = ("age", "calendar_year", "record_length", "follow_up")
+
+
+@step(
+    "Checking what the clusters follow",
+    reads=["results.clusters", "internal.case_circumstances"],
+    writes=["results.influences"],
+    uses=lambda task: task.settings.seed,
+)
+def influences(task: Task) -> Metadata:
+    cases = task.read("""
+        from results.clusters join internal.case_circumstances using (study, person_id)
+        where study = $study order by person_id
+    """)
+    if cases.is_empty():
+        return {}
+    from phenotrail.ml.influences import influence
+
+    rows = []
+    for variable in (*_ARTEFACTS, "sex", *_CONTINUOUS):
+        known = cases.drop_nulls(variable)
+        found = influence(
+            known["cluster"].to_numpy(),
+            known[variable].to_numpy(),
+            is_continuous=variable in _CONTINUOUS,
+            is_artefact=variable in _ARTEFACTS,
+            seed=task.settings.seed,
+        )
+        scores = asdict(found) if found else {"is_flagged": False}
+        rows.append({"variable": variable, "people": len(known), **scores})
+    task.write("results.influences", pl.DataFrame(rows))
+    return {"flagged": ", ".join(row["variable"] for row in rows if row["is_flagged"]) or "none"}
+
+
+@step(
+    "Describing the clusters",
+    reads=["results.clusters", "internal.cluster_marker_counts"],
+    writes=["results.cluster_markers", "results.cluster_names"],
+)
+def cluster_markers(task: Task) -> Metadata:
+    query = "select distinct cluster from results.clusters where study = $study order by 1"
+    clusters = task.read(query)["cluster"].to_list()
+    if len(clusters) < 2:
+        lone = {"name": "All cases", "description": "The cases are not divided into subtypes."}
+        task.write(
+            "results.cluster_names", pl.DataFrame([{"cluster": c, **lone} for c in clusters])
+        )
+        return {}
+    from phenotrail.ml.group_names import name_groups
+    from phenotrail.ml.marker_tests import with_tests
+
+    markers = with_tests(
+        task.read("""
+        from internal.cluster_marker_counts where study = $study
+        order by cluster, years_from_index, difference desc, marker_type, vocabulary, marker
+    """)
+    )
+    task.write("results.cluster_markers", markers)
+    formative = markers.filter(~pl.col("is_withheld")).with_columns(
+        group="cluster", condition_name=pl.concat_str("vocabulary", "marker", separator=" ")
+    )
+    task.write(
+        "results.cluster_names", name_groups(formative, clusters).rename({"group": "cluster"})
+    )
+    return {"tests": markers["p_value"].count(), "q under 0.05": (markers["q_value"] < 0.05).sum()}
+
+
+@step(
+    "Naming the themes",
+    reads=["fitted.condition_themes", "internal.case_conditions"],
+    writes=["results.themes"],
+)
+def themes(task: Task) -> Metadata:
+    conditions = task.read("""
+        select theme_id, condition_name, description, people
+        from fitted.condition_themes join internal.case_conditions using (study, condition_id)
+        where study = $study order by theme_id, people desc, condition_name
+    """)
+    if conditions.is_empty():
+        return {}
+    import simple_icd_10 as who
+
+    from phenotrail.ml.theme_names import name_themes
+    from phenotrail.ml.wording import icd10_category
+
+    headings = {
+        category: [who.get_description(ancestor) for ancestor in who.get_ancestors(category)]
+        for category in set(map(icd10_category, conditions["condition_name"]))
+        if category and who.is_valid_item(category)
+    }
+    names = name_themes(conditions, headings)
+    named = conditions.with_columns(theme=pl.col("theme_id").replace_strict(names))
+    task.write("results.themes", named)
+    return {"themes": len(names), "conditions": len(conditions)}

@@ -1,0 +1,44 @@
+"""What a study's clusters mean, in a few lines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Protocol
+
+
+class Rows(Protocol):
+    """Selects from one study's part of a table. `rest` follows its `where` clause."""
+
+    def __call__(self, table: str, columns: str, rest: str = "") -> list[tuple]: ...
+
+
+def meaning_lines(rows: Rows) -> Iterator[str]:
+    sizes = dict(rows("results.clusters", "cluster, count(*)", "group by 1"))
+    for cluster, name in rows("results.cluster_names", "cluster, name", "order by cluster"):
+        yield f"  Cluster {cluster}: {name} ({sizes[cluster]:,} cases)."
+    if len(sizes) > 1:
+        yield from _influences(rows)
+    if stages := rows("results.stages", "stage, name", "order by stage"):
+        listed = " | ".join(f"{stage} {name}" for stage, name in stages)
+        yield f"  Stages, earliest first: {listed}."
+
+
+def _influences(rows: Rows) -> Iterator[str]:
+    found = rows(
+        "results.influences",
+        "replace(variable, '_', ' '), ari, share, is_flagged",
+        "order by share desc, variable",
+    )
+    for variable, ari, share, is_flagged in found:
+        if is_flagged:
+            reading = "an artefact" if variable in ("fold", "provider") else "real"
+            yield (
+                f"  The clusters follow {variable} (ARI {ari:z.2f}, {share:.0%} of the variance), "
+                f"which {'is' if variable == 'fold' else 'may be'} {reading}."
+            )
+    if rest := [
+        f"{v} {ari:z.2f}" for v, ari, _, flagged in found if not flagged and ari is not None
+    ]:
+        yield f"  Not flagged, with their ARI: {', '.join(rest)}."
+    if unmeasured := [variable for variable, ari, _, _ in found if ari is None]:
+        yield f"  Unknown or the same for all cases: {', '.join(unmeasured)}."
