@@ -32,7 +32,8 @@ def score(directory: str) -> None:
 
     people = workspace.sql("""
         select distinct person_id, cluster, fold
-        from results.clusters join results.embeddings using (study, person_id) where study = 't2d'
+        from results.clusters left join results.embeddings using (study, person_id)
+        where study = 't2d'
     """)
     truth = workspace.resolve(read_settings(workspace.settings_file).source.path) / TRUTH_FILE
     if truth.is_file():
@@ -40,7 +41,9 @@ def score(directory: str) -> None:
     print(f"{len(people):,} cases in {people['cluster'].n_unique()} clusters")
     for labels in ("subtype", "fold", "provider"):
         if labels in people.columns:
-            ari = adjusted_rand_score(people[labels], people["cluster"])
+            ari = adjusted_rand_score(
+                people[labels].cast(pl.String).fill_null(""), people["cluster"]
+            )
             print(f"{'ARI with ' + labels:<40}{ari:8.3f}")
 
 

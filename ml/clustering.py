@@ -58,6 +58,15 @@ def partitions(
     return found
 
 
+def refit_labels(paths: np.ndarray, k: int, metric: Metric, rng: np.random.Generator) -> np.ndarray:
+    """Everyone's cluster by a fit to a resample. Too few distinct paths give one cluster."""
+    model = DTWKMeans(k, metric=metric, n_init=3, random_state=int(rng.integers(2**31)))
+    try:
+        return model.fit(paths[rng.integers(len(paths), size=len(paths))]).predict(paths)
+    except TooFewTrajectories:
+        return np.zeros(len(paths), dtype=np.int64)
+
+
 def elbow(inertia_by_k: dict[int, float]) -> int:
     """The k whose inertia lies furthest below the straight line from the first k to the last."""
     ks, inertias = np.array(list(inertia_by_k)), np.array(list(inertia_by_k.values()))

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from phenotrail.ml.ragged import runs
+
 
 @dataclass(frozen=True)
 class Histories:
-    """People and conditions are positions. Records are sorted by person and time."""
+    """People and conditions are positions. Records and periods are sorted by person and time."""
 
     person: np.ndarray
     years: np.ndarray
@@ -34,17 +36,28 @@ class Histories:
 
     def of(self, chosen: np.ndarray) -> Histories:
         """The people for whom `chosen` is true."""
-        position = np.cumsum(chosen) - 1
-        records, periods = chosen[self.person], chosen[self.period_person]
+        return self.take(np.flatnonzero(chosen))
+
+    def take(self, people: np.ndarray) -> Histories:
+        """The people at these positions, who may be repeated."""
+
+        def rows_of(owner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            bounds = np.searchsorted(owner, np.arange(len(self) + 1))
+            lengths = np.diff(bounds)[people]
+            return runs(bounds[people], lengths), np.repeat(np.arange(len(people)), lengths)
+
+        (records, person), (periods, period_person) = map(
+            rows_of, (self.person, self.period_person)
+        )
         own = ("is_case", "is_held_out", "is_male", "age", "index_year", "provider")
         return replace(
             self,
-            person=position[self.person[records]],
+            person=person,
             years=self.years[records],
             condition=self.condition[records],
-            period_person=position[self.period_person[periods]],
+            period_person=period_person,
             periods=self.periods[periods],
-            **{name: getattr(self, name)[chosen] for name in own},
+            **{name: getattr(self, name)[people] for name in own},
         )
 
     def until(self, years: float) -> Histories:

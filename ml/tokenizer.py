@@ -88,3 +88,9 @@ def split_histories(
     tokens.values[tokens.offsets[:-1]] = CLS
     tokens.values[runs(tokens.offsets[:-1] + 1, lengths)] = pieces.values
     return Split(tokens, first=bounds[:-1], last=bounds[1:] - 1)
+
+
+def tokenize(tokenizer: Tokenizer, texts: Sequence[str], max_tokens: int) -> Ragged:
+    """Each text as a sequence of its own."""
+    each = np.arange(len(texts))
+    return split_histories(tokenizer, texts, each, each, max_tokens).tokens

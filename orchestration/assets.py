@@ -11,11 +11,11 @@ from phenotrail.errors import UserError
 from phenotrail.orchestration import publication
 from phenotrail.orchestration.build import Build
 from phenotrail.orchestration.catalogue import TableSpec, read_catalogue
+from phenotrail.orchestration.checks import CHECKS
 from phenotrail.orchestration.ledger import REPORT, WAREHOUSE
 from phenotrail.orchestration.metadata import labelled, table_metadata
 from phenotrail.orchestration.step import Metadata, Step, Task
 from phenotrail.orchestration.steps import steps_for
-from phenotrail.orchestration.steps.clusters import MAX_FOLD_ARI
 from phenotrail.source_formats import SourceFormat
 
 Results = Iterator[dg.MaterializeResult | dg.AssetCheckResult]
@@ -32,7 +32,7 @@ def all_assets(
         _model_assets(manifest),
         _warehouse_asset(sorted(filter(publication.is_published, keys)), tables),
         report,
-        clusters_ignore_folds,
+        *CHECKS,
     ]
 
 
@@ -204,17 +204,4 @@ def report(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     paths = {study: build.workspace.report(study) for study in build.settings.studies}
     return dg.MaterializeResult(
         metadata={study: dg.MetadataValue.path(p) for study, p in paths.items() if p.is_file()}
-    )
-
-
-@dg.asset_check(asset=asset_key("results.verdict"), required_resource_keys=_BUILD)
-def clusters_ignore_folds(context: dg.AssetCheckExecutionContext) -> dg.AssetCheckResult:
-    """Clusters should not follow which classifier happened to embed a person."""
-    build: Build = context.resources.build
-    query = "select study, fold_ari from results.verdict where fold_ari is not null"
-    scores = dict(build.connection().execute(query).fetchall())
-    return dg.AssetCheckResult(
-        passed=all(score <= MAX_FOLD_ARI for score in scores.values()),
-        severity=dg.AssetCheckSeverity.WARN,
-        metadata={f"{study}: ARI with fold": score for study, score in scores.items()},
     )

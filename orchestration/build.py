@@ -123,7 +123,8 @@ class Build:
 
     def forget_training(self) -> None:
         """Refitting one study leaves the encoder, which the others share."""
-        keys = self.graph.with_descendants("models.encoder") | {REPORT}
+        encoders = ("models.encoder", "fitted.condition_embeddings", "models.paper_encoder")
+        keys = {REPORT}.union(*map(self.graph.with_descendants, encoders))
         parts = [p for p in self.ledger.stamps if p[0] in keys and self.only_study in (None, p[1])]
         self.ledger.forget([*parts, (WAREHOUSE, SHARED)])
 

@@ -14,6 +14,9 @@ _PREVIEWED = {
     *("raw.files", "core.data_quality", "cohort.attrition", "results.metrics"),
     *("core.code_coverage", "core.measurement_quality", "cohort.leaks"),
     *("results.top_markers", "results.verdict", "results.cluster_demographics"),
+    *("results.gains", "results.gaps", "results.stability", "results.count_baseline"),
+    *("results.influences", "results.cluster_names", "results.stages", "results.foretelling"),
+    *("results.hazard_ratios", "results.concordance"),
 }
 _PREVIEW_ROWS = 40
 

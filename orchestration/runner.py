@@ -23,10 +23,14 @@ _STOPS: dict[Until, tuple[str, ...]] = {
     "events": ("core.",),
     "cohort": ("cohort.",),
     "embeddings": (
-        *("models.", "results.embeddings", "results.metrics", "results.training_history"),
+        *("models.tokenizer", "models.encoder", "models.paper_encoder", "models.classifiers"),
+        *("results.embeddings", "results.metrics", "results.training_history"),
         *("results.correlations", "results.top_markers"),
     ),
-    "clusters": ("results.cluster", "results.elbow", "results.verdict", "results.theme_prevalence"),
+    "clusters": (
+        *("models.", "results.cluster", "results.verdict", "results.gains", "results.gaps"),
+        *("results.elbow", "results.theme_prevalence", "results.influences", "results.stability"),
+    ),
 }
 # Capturing a run's output would take the terminal away from the progress bars.
 _NO_CAPTURE = {

@@ -17,12 +17,15 @@ ROOT = Path(__file__).parent.parent
 SMALL_SETTINGS = """
 source = {{path = "{source}", format = "ukb"}}
 encoder = {{hidden_size = 32, layers = 1, heads = 2}}
+context = {{steps = 150, learning_rate = 3e-3}}
 pretraining = {{epochs = 2}}
 
 [studies.t2d]
 disease = "t2d"
 classifier = {{epochs = 6, learning_rate = 3e-3}}
+k = 3
 max_k = 5
+bootstraps = 3
 cluster_seeds = 3
 sweep_n_neighbors = [15, 30]
 sweep_min_dist = [0.1]

@@ -23,6 +23,9 @@ import phenotrail
         ("simulate {source}", "already exists"),
         ("simulate {empty} --people 0", "from 1 to"),
         ("demo {workspace}", "neither empty nor a demo"),
+        ("assign {workspace} --source {source} --out {empty}/x.xlsx", "new .csv or .parquet"),
+        ("assign {workspace} --source {source} --out {empty}/x.csv --study gout", "--study: t2d"),
+        ("assign {workspace} --source {empty}/absent --out {empty}/x.csv", "does not exist"),
         ("sql {workspace} selekt", "Parser Error"),
     ],
 )

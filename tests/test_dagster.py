@@ -6,6 +6,7 @@ import yaml
 from helpers import ROOT, copy_of, rows
 
 from phenotrail.orchestration import definitions as module
+from phenotrail.orchestration.checks import CHECKS
 from phenotrail.orchestration.instance import dagster_home
 
 
@@ -48,7 +49,9 @@ def test_materialising_everything(workspace):
     assert shown["core/people"]["dagster/row_count"].value == 600
     checks = {check.check_name: check.passed for check in result.get_asset_check_evaluations()}
     assert checks["text_holds_no_disease_code"]
-    assert "clusters_ignore_folds" in checks
+    assert checks["clusters_ignore_folds_and_providers"]
+    assert not checks["clusters_are_subtypes"]
+    assert {check.check_key.name for check in CHECKS} <= set(checks)
 
 
 def test_nothing_is_built_on_outdated_tables(workspace):

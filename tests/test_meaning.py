@@ -275,6 +275,8 @@ def test_a_lone_cluster_and_none(finished, tmp_path):
             assert task.read("from results.influences where is_flagged").is_empty()
             return lines_of(build.connection())
 
-        cluster, _ = lines_after("update results.clusters set cluster = 0")
+        cluster, _ = lines_after(
+            "update results.clusters set cluster = 0; delete from results.stability"
+        )
         assert cluster.startswith("  Cluster 0: All cases (")
         assert lines_after("delete from results.clusters") == []

@@ -56,7 +56,8 @@ def test_a_setting_redoes_only_what_depends_on_it_and_text_stays_text(workspace)
     cli("run", workspace.root, "--set", "k=4", "--set", "themes=themes.csv").succeeded()
     assert len(workspace.sql("from results.cluster_demographics")) == 4
     assert {stage.split()[0] for stage in last_stages(workspace)} == {
-        *("Reading", "Clustering", "Sweeping", "SQL:")
+        *("Reading", "Looking", "Refitting", "Comparing", "Checking"),
+        *("Describing", "Finding", "Estimating", "SQL:"),
     }
     page = workspace.report("t2d").read_text()
     assert "4 clusters" in page
@@ -66,7 +67,7 @@ def test_a_setting_redoes_only_what_depends_on_it_and_text_stays_text(workspace)
 
 def test_refit_trains_again(workspace):
     cli("run", workspace.root, "--refit").succeeded()
-    assert {"Pretraining the encoder", "Training five classifiers (t2d)"} <= last_stages(workspace)
+    assert {"Training the encoder", "Training five classifiers (t2d)"} <= last_stages(workspace)
     assert "Loading the extract" not in last_stages(workspace)
 
 
@@ -78,7 +79,7 @@ def test_a_second_study_leaves_the_first_as_it_was(workspace, finished):
     assert rows(workspace, CLUSTERS) == rows(finished, CLUSTERS)
     assert rows(workspace, "select study, verdict from results.verdict order by study") == [
         ("lungs", "too_few"),
-        ("t2d", "subtypes"),
+        *rows(finished, "select study, verdict from results.verdict"),
     ]
     assert sorted(path.stem for path in workspace.reports.iterdir()) == ["lungs", "t2d"]
 

@@ -126,10 +126,9 @@ def test_correlations_are_scipys(finished):
 def test_trajectories_interpolate_each_cases_own_sequences(finished):
     sequences = finished.sql(f"{SCORED} where is_case order by years_from_index")
     paths = finished.sql("from results.trajectories order by years_from_index")
-    enough = sequences.filter(pl.col("years_from_index").n_unique().over("person_id") >= 3)
-    assert set(paths["person_id"]) == set(enough["person_id"])
+    assert set(paths["person_id"]) == set(sequences["person_id"])
     for (person,), path in paths.group_by("person_id"):
-        own = enough.filter(person_id=person).group_by("years_from_index", maintain_order=True)
+        own = sequences.filter(person_id=person).group_by("years_from_index", maintain_order=True)
         own = own.agg(pl.col("u1").mean())
         expected = np.interp([-5, 0, 5, 10, 15], own["years_from_index"], own["u1"])
         assert path["u1"].to_numpy() == pytest.approx(expected, abs=1e-4)
@@ -144,16 +143,19 @@ def test_points_after_the_gp_records_end_are_flagged(finished):
     assert rows(finished, query) == [(False, True)]
 
 
-def test_clusters_agree_with_the_verdict_the_elbow_and_the_sweep(finished):
-    [(verdict, k)] = rows(finished, "select verdict, k from results.verdict")
+def test_a_given_k_clusters_every_case_and_leaves_the_verdict_to_the_evidence(finished):
+    [(verdict, k, supported, reason)] = rows(
+        finished, "select verdict, k, supported_k, reason from results.verdict"
+    )
     sizes = rows(
         finished, "select cluster, count(*) from results.clusters group by 1 order by 2 desc, 1"
     )
-    assert verdict == "subtypes"
-    assert [cluster for cluster, _ in sizes] == list(range(k))
+    assert k == 3
+    assert (verdict == "subtypes") == (supported > 1)
+    assert "as set by k" in reason
+    assert [cluster for cluster, _ in sizes] == [0, 1, 2]
+    assert sum(size for _, size in sizes) == len(finished.sql("from cohort.members where is_case"))
     assert rows(finished, "select cluster, size from results.cluster_demographics") == sizes
-    assert len(finished.sql("from results.elbow")) == 5 * 3
-    assert len(finished.sql("from results.sweep_similarity")) == (2 * k) ** 2
     assert finished.sql("from results.theme_prevalence")["theme"].n_unique() == 5
 
 
@@ -162,15 +164,18 @@ def test_saved_models_give_the_stored_results_in_stock_transformers(finished):
         from results.embeddings join cohort.sequences using (study, sequence_id)
         order by n_tokens desc, sequence_id limit 1
     """).row(0, named=True)
-    folder = finished.models / f"studies/t2d/classifiers/fold_{row['fold']}"
-    inputs = AutoTokenizer.from_pretrained(finished.models / "tokenizer")(row["text"])
-    assert inputs["input_ids"] == row["token_ids"]
+    with duckdb.connect(finished.private / "build/warehouse.duckdb", read_only=True) as built:
+        query = "select distinct condition_id, text from internal.conditions where code_id in ?"
+        texts = [text for _, text in built.execute(query, [row["code_ids"]]).fetchall()]
+    tokenizer = AutoTokenizer.from_pretrained(finished.models / "tokenizer")
+    encoder = AutoModel.from_pretrained(finished.models / "encoder")
     with torch.no_grad():
-        state = AutoModel.from_pretrained(folder)(torch.tensor([inputs["input_ids"]]))[0][0, 0]
-    decoder = load_file(folder / "decoder.safetensors")
-    probability = (decoder["weight"] @ state + decoder["bias"]).softmax(0)[1]
-    assert (state / state.norm()).tolist() == pytest.approx(row["embedding"], abs=0.02)
-    assert float(probability) == pytest.approx(row["probability"], abs=0.02)
+        states = [encoder(torch.tensor([tokenizer(text)["input_ids"]]))[0][0] for text in texts]
+    embedding = torch.nn.functional.normalize(sum(state.mean(0) for state in states), dim=0)
+    heads = load_file(finished.models / "studies/t2d/classifiers/heads.safetensors")
+    probability = (heads["weight"] @ embedding.double() + heads["bias"]).sigmoid()[row["fold"]]
+    assert embedding.tolist() == pytest.approx(row["embedding"], abs=1e-4)
+    assert float(probability) == pytest.approx(row["probability"], abs=1e-3)
 
 
 def test_the_run_is_recorded(finished):
@@ -178,13 +183,13 @@ def test_the_run_is_recorded(finished):
     assert json.loads(run["settings"])["encoder"]["hidden_size"] == 32
     assert "gp_clinical.txt" in json.loads(run["input_fingerprints"])
     assert "subtypes.csv" not in json.loads(run["input_fingerprints"])
-    assert json.loads(run["stage_seconds"])["Pretraining the encoder"] > 0
+    assert json.loads(run["stage_seconds"])["Training the encoder"] > 0
 
 
 def test_the_report_is_whole_and_self_contained(finished):
     page = finished.report("t2d").read_text()
     sources = re.findall(r'(?:src|href)="([^"]{0,30})', page)
-    assert len(sources) == 7
+    assert len(sources) == 5
     assert all(source.startswith("data:image/svg+xml") for source in sources)
     assert finished.sql("select description from results.top_markers")[0, 0] in page
 

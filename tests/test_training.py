@@ -6,8 +6,9 @@ import torch
 from sklearn.metrics import roc_auc_score
 from transformers import BertModel
 
-from phenotrail.ml import encoder
-from phenotrail.ml.classifiers import EarlyStopping, assign_folds, cross_validate, split_for
+from phenotrail.ml import condition_encoder, encoder
+from phenotrail.ml.classifiers import EarlyStopping, cross_validate
+from phenotrail.ml.folds import assign_folds, split_for
 from phenotrail.ml.pretraining import mask_tokens, pretrain
 from phenotrail.ml.ragged import Ragged
 from phenotrail.ml.tokenizer import CLS, MASK, SEP
@@ -114,3 +115,23 @@ def test_noise_is_not_learnt_and_training_stops_early(bert, device):
     for result in results:
         assert result.checks[-1].epoch < 30
         assert result.checks[-1].validation_loss > min(c.validation_loss for c in result.checks)
+
+
+def test_the_condition_encoder_puts_conditions_that_keep_company_together(device):
+    rng = np.random.default_rng(0)
+    # Two groups of six conditions. Each has a word of its own, and no person mixes the groups.
+    descriptions = Ragged.from_lists([[CLS, 10 + condition, SEP] for condition in range(12)])
+    person = np.repeat(np.arange(400), 3)
+    condition = person % 2 * 6 + rng.integers(0, 6, len(person))
+    company = condition_encoder.contexts(person, np.zeros_like(person), condition, descriptions)
+
+    def embeddings():
+        bert, _ = condition_encoder.train_on_contexts(
+            CONFIG, descriptions, *company, 60, 3e-3, 0, device
+        )
+        return condition_encoder.embed_descriptions(bert, descriptions)
+
+    found = embeddings()
+    alike, same_group = np.corrcoef(found), np.arange(12)[:, None] // 6 == np.arange(12) // 6
+    assert alike[same_group].min() > alike[~same_group].max() + 0.3
+    assert np.array_equal(found, embeddings())

@@ -14,6 +14,7 @@ sources:
           - {name: hospital_wales, data_type: date}
           - {name: cprd_hospital, data_type: date}
           - {name: deaths, data_type: date}
+          - {name: open_periods, data_type: date}
       - name: visit_rules
         description: How records merge into visits.
         columns:

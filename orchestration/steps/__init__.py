@@ -1,7 +1,21 @@
 """The stages written in Python. Each imports its heavy libraries only when it runs."""
 
 from phenotrail.orchestration.step import Step
-from phenotrail.orchestration.steps import clusters, embeddings, inputs, meaning, reference, stages, text
+from phenotrail.orchestration.steps import (
+    contrast,
+    embeddings,
+    encoders,
+    inputs,
+    meaning,
+    paper,
+    prognosis,
+    reference,
+    stages,
+    subtypes,
+    text,
+    trajectories,
+    validity,
+)
 from phenotrail.source_formats import SourceFormat
 
 
@@ -10,16 +24,23 @@ def steps_for(source_format: SourceFormat) -> list[Step]:
         inputs.loader(source_format),
         reference.reference_tables,
         *inputs.SETTINGS_TABLES,
+        *prognosis.SETTINGS_TABLES,
         text.tokenizer,
         text.sequences,
-        text.encoder,
+        encoders.encoder,
+        encoders.paper_encoder,
+        contrast.contrast,
         embeddings.classifiers,
         embeddings.coordinates,
-        clusters.trajectories,
-        clusters.clusters,
-        clusters.sweep,
+        trajectories.trajectories,
+        paper.paper_clusters,
+        paper.sweep,
+        subtypes.subtypes,
+        validity.stability,
+        validity.count_baseline,
         meaning.influences,
         meaning.cluster_markers,
         meaning.themes,
         stages.stages,
+        prognosis.prognosis,
     ]

@@ -11,7 +11,7 @@ from phenotrail.orchestration.step import Task
 READS = (
     *("cohort.members", "cohort.snapshots", "cohort.leaks", "core.people"),
     *("internal.course_terms", "internal.conditions", "internal.coverage"),
-    *("internal.held_out", "internal.person_variables"),
+    *("internal.held_out", "internal.providers"),
 )
 
 
@@ -20,19 +20,14 @@ def read_histories(task: Task, withheld: list[str]) -> tuple[pl.DataFrame, Histo
     members = task.read("""
         select person_key, person_id, match_id, is_case, is_held_out, sex = 'male' as is_male,
             age_at_index, 1970 + (index_date - date '1970-01-01') / 365.25 as index_year,
-            coalesce(provider, '') as provider
+            coalesce(providers.provider, '') as provider
         from cohort.members
         join core.people using (person_key, person_id)
         join internal.held_out using (person_key)
-        left join (
-            select person_key, arg_max(value, name) as provider from internal.person_variables
-            where name in ('provider', 'practice') group by person_key
-        ) using (person_key)
+        left join internal.providers using (person_key)
         where study = $study order by person_key
     """)
-    conditions = task.read("""
-        select distinct condition_id, condition_name, text from internal.conditions order by 1
-    """)
+    conditions = read_conditions(task)
     left_out = conditions.filter(pl.col("condition_name").is_in(withheld))["condition_id"]
     records = task.read("""
         select person_key, (event_date - index_date + 0.5) / 365.25 as years, condition_id
@@ -64,6 +59,11 @@ def read_histories(task: Task, withheld: list[str]) -> tuple[pl.DataFrame, Histo
         names=conditions["condition_name"].to_numpy().astype(str),
         texts=conditions["text"].to_numpy().astype(str),
     )
+
+
+def read_conditions(task: Task) -> pl.DataFrame:
+    query = "select distinct condition_id, condition_name, text from internal.conditions order by 1"
+    return task.read(query)
 
 
 def leaked_conditions(task: Task) -> list[str]:

@@ -63,7 +63,7 @@ def _refuse_twins(task: Task, parts: list[DataFile], counts: list[FileCounts]) -
             raise UserError(f"{first} and {name} are the same file; keep one.")
 
 
-def _settings_table(name: str, rows_of: Callable[[Task], Rows], per_study: bool = True) -> Step:
+def settings_table(name: str, rows_of: Callable[[Task], Rows], per_study: bool = True) -> Step:
     def write(task: Task) -> Metadata:
         task.write(f"settings.{name}", pl.DataFrame(rows_of(task)))
         return {}
@@ -89,21 +89,21 @@ def _listed(codes: list[code_lists.ListedCode]) -> Rows:
 
 
 SETTINGS_TABLES = [
-    _settings_table("censor_dates", lambda t: [t.settings.source.censor_dates.model_dump()], False),
-    _settings_table("visit_rules", lambda t: [t.settings.visits.model_dump()], False),
-    _settings_table("text_rules", lambda t: [{"kinds": t.settings.text.kinds}], False),
-    _settings_table("holdout_rules", lambda t: [{"seed": t.settings.seed}], False),
-    _settings_table("cohort_rules", _cohort_rules),
-    _settings_table("course_rules", lambda t: [t.study.part(CourseRules)]),
-    _settings_table("disease_codes", _disease_codes),
-    _settings_table(
+    settings_table("censor_dates", lambda t: [t.settings.source.censor_dates.model_dump()], False),
+    settings_table("visit_rules", lambda t: [t.settings.visits.model_dump()], False),
+    settings_table("text_rules", lambda t: [{"kinds": t.settings.text.kinds}], False),
+    settings_table("holdout_rules", lambda t: [{"seed": t.settings.seed}], False),
+    settings_table("cohort_rules", _cohort_rules),
+    settings_table("course_rules", lambda t: [t.study.part(CourseRules)]),
+    settings_table("disease_codes", _disease_codes),
+    settings_table(
         "exclusion_codes",
         lambda t: _listed(code_lists.exclusion_codes(t.build.workspace.resolve, t.study)),
     ),
-    _settings_table("leak_rules", lambda t: [t.study.part(LeakRules)]),
-    _settings_table(
+    settings_table("leak_rules", lambda t: [t.study.part(LeakRules)]),
+    settings_table(
         "theme_codes", lambda t: _listed(code_lists.theme_codes(t.build.workspace.resolve, t.study))
     ),
-    _settings_table("time_point_rules", lambda t: [{"time_points": t.study.time_points}]),
-    _settings_table("marker_rules", lambda t: [t.study.part(MarkerRules)]),
+    settings_table("time_point_rules", lambda t: [{"time_points": t.study.time_points}]),
+    settings_table("marker_rules", lambda t: [t.study.part(MarkerRules)]),
 ]

@@ -14,13 +14,15 @@ _CONTINUOUS = ("age", "calendar_year", "record_length", "follow_up")
 
 @step(
     "Checking what the clusters follow",
-    reads=["results.clusters", "internal.case_circumstances"],
+    reads=["results.clusters", "results.paper_clusters", "internal.case_circumstances"],
     writes=["results.influences"],
     uses=lambda task: task.settings.seed,
 )
 def influences(task: Task) -> Metadata:
-    cases = task.read("""
-        from results.clusters join internal.case_circumstances using (study, person_id)
+    # The paper's clusters are checked even where the verdict has set them aside.
+    table = "paper_clusters" if task.study.recipe == "paper" else "clusters"
+    cases = task.read(f"""
+        from results.{table} join internal.case_circumstances using (study, person_id)
         where study = $study order by person_id
     """)
     if cases.is_empty():

@@ -10,7 +10,7 @@ from phenotrail.errors import UserError
 from phenotrail.ml.adjustment import typed
 from phenotrail.ml.survival import FollowUp, curves, time_grid
 from phenotrail.orchestration.step import Metadata, Task, step
-from phenotrail.orchestration.steps.inputs import Rows, _settings_table
+from phenotrail.orchestration.steps.inputs import Rows, settings_table
 from phenotrail.settings import LandmarkRules, OutcomeRules
 
 
@@ -26,8 +26,8 @@ def _outcome_codes(task: Task) -> Rows:
 
 
 SETTINGS_TABLES = [
-    _settings_table("outcome_rules", lambda t: [t.study.part(LandmarkRules)]),
-    _settings_table("outcome_codes", _outcome_codes),
+    settings_table("outcome_rules", lambda t: [t.study.part(LandmarkRules)]),
+    settings_table("outcome_codes", _outcome_codes),
 ]
 
 

@@ -147,6 +147,34 @@ def run(
 
 
 @app.command()
+def assign(
+    directory: Directory,
+    source: Annotated[Path, typer.Option(help="An extract in the workspace's format.")],
+    out: Annotated[Path, typer.Option(help="A new .csv or .parquet file.")],
+    study: Annotated[str | None, typer.Option(help="Needed if there are several.")] = None,
+) -> None:
+    """Give new people a cluster, with the saved models."""
+    from phenotrail import database, terminal
+    from phenotrail.querying import write_csv
+
+    workspace, ending = Workspace.open(directory), out.suffix.lower()
+    if ending not in (".csv", ".parquet") or out.exists() or not out.parent.is_dir():
+        raise UserError(f"--out must be a new .csv or .parquet file in a folder, not {out}.")
+    with terminal.stages() as show:
+        show("Loading the models", 0, 1)
+        from phenotrail.orchestration import assignment
+
+        rows, people = assignment.assign(workspace, source, study, show)
+    if ending == ".parquet":
+        rows.write_parquet(out)
+    else:
+        with database.connect() as connection, out.open("w", encoding="utf-8", newline="") as file:
+            write_csv(connection.from_arrow(rows.to_arrow()), file)
+    print(f"Of {people:,} people, {len(rows):,} are cases. Wrote their clusters to {out}.")
+    print(f"Unlike those that the model was fitted to: {rows['is_unusual'].sum():,}.")
+
+
+@app.command()
 def sql(
     directory: Directory,
     query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL. It cannot write.")],

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 import duckdb
 
+from phenotrail.findings_meaning import Rows, meaning_lines
+from phenotrail.findings_prognosis import prognosis_lines
 from phenotrail.workspace import Workspace
 
 
@@ -73,8 +75,26 @@ def _study(reader: duckdb.DuckDBPyConnection, study: str) -> Iterator[str]:
         yield f"  Strongest markers: {'; '.join(name for (name,) in top[:3])}."
     for verdict, reason in rows("results.verdict", "verdict, reason"):
         yield f"  Verdict: {verdict}. {reason}"
-    if sizes := rows("results.cluster_demographics", "size", "order by cluster"):
-        yield f"  Cluster sizes: {', '.join(f'{size:,}' for (size,) in sizes)}."
+    yield from meaning_lines(rows)
+    yield from _trust(rows)
+    yield from prognosis_lines(rows)
+
+
+def _trust(rows: Rows) -> Iterator[str]:
+    if scores := rows("results.stability", "jaccard, rating", "order by cluster"):
+        listed = ", ".join(f"{jaccard:.2f} {rating}" for jaccard, rating in scores)
+        yield f"  Stability of each cluster in resamples: {listed}."
+    columns = "avg(confidence), count_if(is_unusual), max(cluster)"
+    for confidence, unusual, last in rows("results.clusters", columns):
+        if last:
+            yield f"  Mean confidence: {confidence:.0%}. Cases unlike the rest: {unusual:,}."
+    columns = "encoder_gain, counts_gain, difference_low, difference_high"
+    for encoder, counts, low, high in rows("results.count_baseline", columns):
+        outcome = "beats" if low > 0 else "loses to" if high < 0 else "ties with"
+        yield (
+            f"  On held-out cases the encoder {outcome} plain counts "
+            f"(log-likelihood gained: {encoder:z.2f} and {counts:z.2f})."
+        )
 
 
 def _rows(

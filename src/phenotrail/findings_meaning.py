@@ -16,7 +16,7 @@ def meaning_lines(rows: Rows) -> Iterator[str]:
     sizes = dict(rows("results.clusters", "cluster, count(*)", "group by 1"))
     for cluster, name in rows("results.cluster_names", "cluster, name", "order by cluster"):
         yield f"  Cluster {cluster}: {name} ({sizes[cluster]:,} cases)."
-    if len(sizes) > 1:
+    if rows("results.stability", "cluster") or len(sizes) > 1:
         yield from _influences(rows)
     if stages := rows("results.stages", "stage, name", "order by stage"):
         listed = " | ".join(f"{stage} {name}" for stage, name in stages)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-Rows = Callable[..., list[tuple]]
-"""Takes a table, its columns and any further SQL, and gives one study's rows."""
+from phenotrail.findings_meaning import Rows
 
 _DEATH = "and outcome = 'death'"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import shutil
 import sys
+from typing import TextIO
 
 import duckdb
 
@@ -23,7 +24,7 @@ def print_answer(workspace: Workspace, query: str, *, as_csv: bool) -> None:
             if answer is None:  # a statement such as COPY
                 return
             if as_csv:
-                _print_csv(answer)
+                write_csv(answer, sys.stdout)
             else:
                 width = shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
                 answer.show(max_rows=_SHOWN_ROWS, max_width=width)
@@ -32,10 +33,10 @@ def print_answer(workspace: Workspace, query: str, *, as_csv: bool) -> None:
             raise UserError(str(error).partition("\nLINE ")[0]) from None
 
 
-def _print_csv(answer: duckdb.DuckDBPyRelation) -> None:
+def write_csv(answer: duckdb.DuckDBPyRelation, stream: TextIO) -> None:
     cells = [_cell(f"#{place}", str(kind)) for place, kind in enumerate(answer.types, start=1)]
     batches = answer.select(", ".join(cells)).to_arrow_reader(_CSV_BATCH_ROWS)
-    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(answer.columns)
     for batch in batches:
         writer.writerows(zip(*(column.to_pylist() for column in batch.columns), strict=True))

@@ -85,6 +85,7 @@ class CensorDates(Group):
     hospital_wales: date = date(2022, 5, 31)
     cprd_hospital: date | None = None
     deaths: date | None = None
+    open_periods: date | None = None
 
 
 class Source(Group):
@@ -124,6 +125,11 @@ class Training(Group):
 class Classifier(Training):
     check_every_epochs: Annotated[float, Field(gt=0)] = 0.25
     patience: Count = 8
+
+
+class ContextTraining(Group):
+    steps: Count = 300
+    learning_rate: Rate = 1e-3
 
 
 class Encoder(Group):
@@ -171,9 +177,12 @@ class CourseRules(Group):
     cluster_on_complications: bool = False
 
 
-class ClassifierRules(Group):
-    recipe: Literal["paper"] = "paper"
+class RecipeRules(Group):
+    recipe: Literal["default", "paper"] = "default"
     min_cases: Annotated[int, Field(ge=20)] = 100
+
+
+class ClassifierRules(RecipeRules):
     classifier: Classifier
 
 
@@ -184,15 +193,24 @@ class MapRules(Group):
 
 class TrajectoryRules(Group):
     time_points: Years = [-5, 0, 5, 10, 15]
-    min_snapshots: Count = 3
+    min_snapshots: Count | None = None
+    """Left out, it is 1, or the paper's 3 under its recipe."""
 
 
 class ClusterRules(Group):
     k: Annotated[int, Field(ge=1, le=50)] | None = None
     max_k: Annotated[int, Field(ge=3, le=50)] = 10
+    nulls: Annotated[int, Field(ge=19, le=1000)] = 19
+
+
+class PaperClusterRules(Group):
     cluster_seeds: Count = 20
     metric: Literal["dtw", "softdtw"] = "dtw"
     min_trajectories: Annotated[int, Field(ge=2)] = 50
+
+
+class StabilityRules(Group):
+    bootstraps: Annotated[int, Field(ge=1, le=1000)] = 20
 
 
 class SweepRules(Group):
@@ -226,6 +244,8 @@ class Study(
     MapRules,
     TrajectoryRules,
     ClusterRules,
+    PaperClusterRules,
+    StabilityRules,
     SweepRules,
     MarkerRules,
 ):
@@ -234,6 +254,10 @@ class Study(
     exclude_before: OneOrMore = []
     exclude_ever: OneOrMore = []
     themes: str | None = None
+
+    @property
+    def snapshots_needed(self) -> int:
+        return self.min_snapshots or (3 if self.recipe == "paper" else 1)
 
 
 class Settings(Group):
@@ -245,6 +269,7 @@ class Settings(Group):
     visits: Visits = Visits()
     text: Text = Text()
     encoder: Encoder = Encoder()
+    context: ContextTraining = ContextTraining()
     pretraining: Training
     studies: dict[StudyName, Study] = {}
 

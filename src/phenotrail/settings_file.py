@@ -18,20 +18,21 @@ G = TypeVar("G", bound=Group)
 _TEMPLATE = """\
 # Paths are relative to this file. Every setting is listed in docs/settings.md.
 seed = 0
-schedule = "short"  # "paper" trains for the paper's 30 epochs: hours on a CPU
+# schedule = "paper"  # with recipe = "paper": its full 30 epochs, which take hours on a CPU
 
 [source]
 {source}
 [studies.{study}]
 disease = {disease}  # t2d, heart_failure, ckd, copd, or code list files
-recipe = "paper"
+# recipe = "paper"  # the published recipe, in place of the default
 # min_age = 18
 # exclude_before = ["cancer.csv"]  # code lists that rule a person out up to the index date
 # controls_per_case = 1
 # match_on = ["sex", "birth_year"]  # also practice, ethnicity or any covariate
 # windows = [-10, 0, 10, 20]  # snapshot edges, in years from the index date
 # themes = "themes.csv"  # your own clinical themes: theme,vocabulary,code
-# k = 4  # the number of clusters; left out, the elbow chooses it
+# k = 4  # the number of clusters; left out, the evidence decides
+# outcomes = {{stroke = "stroke.csv"}}  # for prognosis, beside death
 """
 
 

@@ -94,6 +94,8 @@ models:
     description: Every way in which a code list may name each code.
   - name: exclusions
     description: The day from which an exclusion list rules each person out.
+  - name: providers
+    description: Each person's data provider, or else their practice.
   - name: person_variables
     description: Each person's values of whatever can be matched on.
   - name: strata

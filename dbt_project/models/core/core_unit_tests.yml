@@ -141,8 +141,20 @@ unit_tests:
       - {input: "ref('records')", rows: [{event_date: 2019-01-01}, {event_date: 2020-01-01}, {event_date: 2202-01-01}]}
       - {input: "ref('source_codes')", rows: [{source: lab}]}
       - {input: "ref('stg_ukb__periods')", rows: [{person_id: a}, {person_id: b}]}
+      - {input: "source('settings', 'censor_dates')", rows: [{open_periods: null}]}
     expect:
       rows: [{source: lab, observed_to: 2020-01-01}, {source: lab, observed_to: 2012-01-01}]
+
+  - name: a_given_end_yields_only_to_a_persons_own_records
+    model: stated_periods
+    given:
+      - {input: "ref('people')", rows: [{person_id: a, person_key: 1}, {person_id: b, person_key: 2}]}
+      - {input: "ref('records')", rows: [{person_key: 1, event_date: 2010-01-01}, {person_key: 2, event_date: 2020-01-01}]}
+      - {input: "ref('source_codes')", rows: [{source: lab}]}
+      - {input: "ref('stg_ukb__periods')", rows: [{person_id: a}, {person_id: b}]}
+      - {input: "source('settings', 'censor_dates')", rows: [{open_periods: 2015-01-01}]}
+    expect:
+      rows: [{person_id: a, observed_to: 2015-01-01}, {person_id: b, observed_to: 2020-01-01}]
 
   - name: coverage_needs_every_source
     model: coverage

@@ -13,7 +13,7 @@ models:
       - {name: years_from_index, description: The sequence's time.}
       - &fold {name: fold, description: "The fold that was tested on, from 0 to 4."}
       - {name: probability, description: The probability that the person is a case.}
-      - {name: embedding, description: "The [CLS] state, scaled to length one."}
+      - {name: embedding, description: "The mean of its conditions' embeddings, or under the recipe paper the [CLS] state, scaled to length one."}
       - {name: u1, description: The first UMAP coordinate. Controls are placed by their nearest cases.}
       - {name: u2, description: The second UMAP coordinate.}
 
@@ -35,7 +35,7 @@ models:
     description: The losses of the encoder and of each classifier as they trained.
     columns:
       - *study
-      - {name: model, description: encoder or classifier.}
+      - {name: model, description: "encoder, and under the recipe paper also paper_encoder and classifier."}
       - *fold
       - {name: step, description: Optimiser steps taken.}
       - {name: epoch, description: Passes over the training data.}

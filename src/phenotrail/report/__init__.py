@@ -34,7 +34,12 @@ _QUERIES = {
     """,
     "paths": "from results.cluster_paths where study = $study order by cluster, years_from_index",
     "prevalence": "from results.theme_prevalence where study = $study order by all",
-    "demographics": "from results.cluster_demographics where study = $study order by cluster",
+    "demographics": """
+        from results.cluster_demographics join results.cluster_names using (study, cluster)
+        where study = $study order by cluster
+    """,
+    "stability": "from results.stability where study = $study order by cluster",
+    "influences": "from results.influences where study = $study order by share desc, variable",
     "ethnicity": """
         select cluster, entry.key as ethnicity, 100 * entry.value / size as percent
         from results.cluster_demographics, unnest(map_entries(people_by_ethnicity)) as _ (entry)
@@ -81,7 +86,7 @@ def _page(study: str, tables: dict[str, pl.DataFrame]) -> str:
         run=run,
         settings=json.loads(run["settings"]),
         versions=json.loads(run["versions"]),
-        figures=figures.draw_all(tables, verdict["k"]),
+        figures=figures.draw_all(tables, len(tables["stability"]) or 1),
         cluster_colour=figures.colour,
     )
 

@@ -38,7 +38,7 @@ def colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
 
 
-def draw_all(tables: dict[str, pl.DataFrame], k: int) -> dict[str, str]:
+def draw_all(tables: dict[str, pl.DataFrame], paper_k: int) -> dict[str, str]:
     """Each figure that there are results for, as a data URI."""
     markers = tables["markers"]
     themes = sorted(set(markers["theme"].drop_nulls()))
@@ -48,7 +48,7 @@ def draw_all(tables: dict[str, pl.DataFrame], k: int) -> dict[str, str]:
         "drugs": (markers.filter(marker_type="drug"), lambda rows: _markers(rows, themes)),
         "paths": (tables["paths"], lambda rows: _paths(rows, tables["points"])),
         "prevalence": (tables["prevalence"], _prevalence),
-        "elbow": (tables["elbow"], lambda rows: _elbow(rows, k)),
+        "elbow": (tables["elbow"], lambda rows: _elbow(rows, paper_k)),
         "sweep": (tables["sweep"], _sweep),
     }
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
@@ -64,13 +64,17 @@ def _data_uri(figure: Figure) -> str:
 
 def _training(history: pl.DataFrame) -> Figure:
     figure = Figure(figsize=(9, 2.8))
-    left, right = figure.subplots(1, 2)
-    encoder = history.filter(model="encoder")
-    left.plot(encoder["epoch"], encoder["training_loss"], color=_GREY)
-    left.set(title="Pretraining", xlabel="Epoch", ylabel="Masked-language loss")
-    for _, rows in history.filter(model="classifier").group_by("fold", maintain_order=True):
-        right.plot(rows["epoch"], rows["validation_loss"], ".-", color=_GREY, linewidth=1)
-    right.set(title="The five classifiers", xlabel="Epoch", ylabel="Validation loss")
+    titles = {
+        "encoder": "The encoder",
+        "paper_encoder": "The paper's pretraining",
+        "classifier": "The five classifiers",
+    }
+    models = [model for model in titles if model in history["model"]]
+    for [axes], model in zip(figure.subplots(1, len(models), squeeze=False).T, models, strict=True):
+        loss = "validation_loss" if model == "classifier" else "training_loss"
+        for _, rows in history.filter(model=model).group_by("fold", maintain_order=True):
+            axes.plot(rows["step"], rows[loss], color=_GREY, linewidth=1)
+        axes.set(title=titles[model], xlabel="Step", ylabel=loss.replace("_", " ").capitalize())
     return figure
 
 

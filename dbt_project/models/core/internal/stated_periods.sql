@@ -8,6 +8,20 @@ with extract_end as (
     from {{ ref('records') }}
 ),
 
+-- A given end makes each person's follow-up independent of who else is in the extract.
+own_ends as (
+    select
+        records.person_key,
+        max(records.event_date) as last_record_date
+    from {{ ref('records') }} as records
+    cross join extract_end
+    cross join {{ source('settings', 'censor_dates') }} as ends
+    where
+        records.event_date > ends.open_periods
+        and records.event_date <= extract_end.last_record_date
+    group by records.person_key
+),
+
 sources as (
     select distinct source
     from {{ ref('source_codes') }}
@@ -34,9 +48,16 @@ select distinct
     periods.source,
     coalesce(periods.observed_from, {{ dawn() }}) as observed_from,
     least(
-        coalesce(nullif(periods.observed_to, date '9999-12-31'), extract_end.last_record_date),
+        coalesce(
+            nullif(periods.observed_to, date '9999-12-31'),
+            own_ends.last_record_date,
+            ends.open_periods,
+            extract_end.last_record_date
+        ),
         people.death_date
     ) as observed_to
 from by_source as periods
 inner join {{ ref('people') }} as people on periods.person_id = people.person_id
+left join own_ends on people.person_key = own_ends.person_key
 cross join extract_end
+cross join {{ source('settings', 'censor_dates') }} as ends

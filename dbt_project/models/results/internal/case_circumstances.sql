@@ -26,15 +26,6 @@ followed as (
     inner join {{ ref('coverage') }} as coverage
         on members.person_key = coverage.person_key and members.index_date <= coverage.covered_to
     group by all
-),
-
-providers as (
-    select
-        person_key,
-        arg_max(value, name) as provider
-    from {{ ref('person_variables') }}
-    where name in ('practice', 'provider')
-    group by person_key
 )
 
 select
@@ -49,7 +40,7 @@ select
     coalesce(followed.days, 0) / 365.25 as follow_up
 from {{ ref('members') }} as members
 inner join {{ ref('people') }} as people on members.person_key = people.person_key
-left join providers on members.person_key = providers.person_key
+left join {{ ref('providers') }} as providers on members.person_key = providers.person_key
 left join folds on members.study = folds.study and members.person_id = folds.person_id
 left join records on members.study = records.study and members.person_key = records.person_key
 left join followed on members.study = followed.study and members.person_key = followed.person_key

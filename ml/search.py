@@ -1,0 +1,143 @@
+"""Finding the classes: add them while they pay their way, then merge any two without a gap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from phenotrail.ml.dtw_kmeans import DTWKMeans, TooFewTrajectories
+from phenotrail.ml.gaps import Pair, Trial, neighbours, try_neighbours
+from phenotrail.ml.mixture import Counts, Posterior, fit, fit_classes
+from phenotrail.ml.progress import OnProgress, silent
+
+_TRIAL_STEPS = 10
+# Along a continuum, gains fall steadily, and overlaps creep up.
+_STILL_DISTINCT, _STILL_FALLING, _WELL_AFTER = 1.5, 1.3, 4
+
+
+def grow(counts: Counts, paths: np.ndarray, seed: int) -> Iterator[Posterior]:
+    """The best fit found with 1, 2, 3... classes."""
+    best = fit_classes(counts, np.ones((len(counts), 1)))
+    while True:
+        yield best
+        k = best.model.k + 1
+        starts = [*_dtw_start(paths, k, seed), *_splits(best)]
+        if not starts:
+            return
+        trials = [fit_classes(counts, start, _TRIAL_STEPS) for start in starts]
+        best = fit(max(trials, key=lambda trial: trial.log_likelihood).model, counts)
+
+
+def _dtw_start(paths: np.ndarray, k: int, seed: int) -> Iterator[np.ndarray]:
+    try:
+        yield np.eye(k)[DTWKMeans(k, max_iter=10, random_state=seed).fit(paths).labels_]
+    except TooFewTrajectories:
+        return
+
+
+def _splits(posterior: Posterior) -> Iterator[np.ndarray]:
+    """Each class in turn, cut in two across the main direction of its residuals."""
+    counts, labels = posterior.counts, posterior.labels
+    for own in range(posterior.model.k):
+        members = np.flatnonzero(labels == own)
+        if len(members) < 10:
+            continue
+        part = counts.take(members)
+        rates = (part.observed.sum(axis=2) + 1) / (part.expected.sum(axis=2) + 1)
+        due = (part.expected * rates[:, :, None]).reshape(-1, len(members))
+        seen = part.observed.reshape(due.shape)
+        due *= (seen.sum(axis=0) + 1) / (due.sum(axis=0) + 1)
+        _, _, [scores] = randomized_svd((seen - due) / np.sqrt(due + 0.2), 1, random_state=0)
+        # The longer tail is where a small class would be.
+        scores *= np.sign((scores**3).sum())
+        split = labels.copy()
+        split[members[scores > np.quantile(scores, 0.67)]] = posterior.model.k
+        yield np.eye(posterior.model.k + 1)[split]
+
+
+def with_classes(k: int, counts: Counts, paths: np.ndarray, seed: int) -> Posterior:
+    """The fit with `k` classes, or with as many as the cases allow."""
+    *_, last = islice(grow(counts, paths, seed), k)
+    return last
+
+
+@dataclass(frozen=True)
+class Search:
+    best: Posterior
+    gains: list[float]
+    """What the second, third... class added to each case's log-likelihood."""
+    trials: list[Trial]
+    is_chain: bool = False
+    """Whether classes that seemed apart were cuts of one continuum."""
+
+    @property
+    def p_value(self) -> float | None:
+        """Of the weakest gap between the classes that stand."""
+        return max(
+            (t.p_value or 1 for t in self.trials if t.classes == self.best.model.k), default=None
+        )
+
+
+def search(
+    counts: Counts,
+    paths: np.ndarray,
+    max_k: int,
+    nulls: int,
+    seed: int,
+    on_progress: OnProgress = silent,
+) -> Search:
+    fits, gains, price = list[Posterior](), list[float](), _price(counts)
+    for found in islice(grow(counts, paths, seed), max_k):
+        fits.append(found)
+        gains = np.diff([each.log_likelihood for each in fits]).tolist()
+        on_progress(len(fits), 2 * max_k)
+        # With several subtypes, the first division may gain less than the next.
+        if len(gains) >= 2 and max(gains[-2:]) < price:
+            break
+    paying = 1 + int(np.argmax([fit.log_likelihood - price * fit.model.k for fit in fits]))
+    best, per_case = fits[paying - 1], [gain / len(counts) for gain in gains]
+
+    rng, trials = np.random.default_rng(seed), list[Trial]()
+    while (k := best.model.k) > 1:
+        on_progress(2 * max_k - k, 2 * max_k)
+        trials += try_neighbours(best, nulls, rng)
+        if trials[-1].is_apart:
+            if _cuts_a_continuum(k, fits[:paying]):
+                return Search(fits[0], per_case, trials, is_chain=True)
+            break
+        merged = fit_classes(counts, _merged(best.probabilities, trials[-1].pair))
+        best = max(merged, fits[k - 2], key=lambda found: found.log_likelihood)
+    return Search(best, per_case, trials)
+
+
+def _price(counts: Counts) -> float:
+    """What a class must add to the log-likelihood: about Akaike's, with sparse rates cheaper."""
+    records = counts.observed.sum(axis=2)
+    return max(1.1 * float((records / (records + 10)).sum()), 1)
+
+
+def _cuts_a_continuum(k: int, paying: list[Posterior]) -> bool:
+    """Cutting a true subtype gives two classes that overlap. A long continuum just yields more.
+
+    Such a continuum, as of pace, bends, and the gaps along a straight line then deceive.
+    """
+    gains = np.diff([found.log_likelihood for found in paying])
+    overlaps = [neighbours(found)[0].overlap for found in paying[1:]]
+    return any(
+        (np.diff(gains[: place + 3]) < 0).all()
+        and gains[0] > _WELL_AFTER * gains[place + 2]
+        and gains[place + 1] > _STILL_FALLING * gains[place + 2]
+        and 1 < overlaps[place + 2] / overlaps[place] < _STILL_DISTINCT
+        for place in range(min(k - 1, len(gains) - 2))
+        if place or k == 2
+    )
+
+
+def _merged(chances: np.ndarray, pair: Pair) -> np.ndarray:
+    chances = chances.copy()
+    chances[:, pair.first] += chances[:, pair.second]
+    return np.delete(chances, pair.second, axis=1)

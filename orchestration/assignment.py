@@ -1,0 +1,114 @@
+"""Assigning the cases of another extract with a workspace's published models."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from phenotrail.errors import UserError
+from phenotrail.extract.discovery import find_extract
+from phenotrail.extract.formats import LOOKUPS
+from phenotrail.ml import storing
+from phenotrail.orchestration import runner
+from phenotrail.orchestration.build import Build, OnStage, model_path
+from phenotrail.orchestration.step import Task
+from phenotrail.orchestration.steps.descriptions import missing_dictionary
+from phenotrail.orchestration.steps.histories import READS, read_histories
+from phenotrail.orchestration.steps.subtypes import WITHHELD_FILE, assignment_rows
+from phenotrail.settings import Settings
+from phenotrail.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class _Scratch(Workspace):
+    """The same workspace, with its work in progress kept elsewhere."""
+
+    folder: Path
+
+    @property
+    def private(self) -> Path:
+        return self.folder
+
+
+def assign(
+    workspace: Workspace, source: Path, study: str | None, on_progress: OnStage
+) -> tuple[pl.DataFrame, int]:
+    """A row for each case in `source`, and its number of people."""
+    with workspace.locked(), TemporaryDirectory(dir=workspace.private) as folder:
+        study = _fitted_study(workspace, study)
+        settings = _settings_for(workspace, study, source)
+        build = Build(_Scratch(workspace.root, Path(folder)), settings, study, on_progress)
+        try:
+            runner.materialise(build, [*READS, "core.code_coverage"])
+            task = Task(build, study)
+            if missing := missing_dictionary(task):
+                raise UserError(missing)
+            with build.stage("Assigning"):
+                rows = _assigned(workspace, task)
+            return rows, task.read("select count(*) from core.people").item()
+        finally:
+            build.disconnect()
+
+
+def _assigned(workspace: Workspace, task: Task) -> pl.DataFrame:
+    folder = workspace.models / model_path(("models.subtypes", task.study_name))
+    withheld = json.loads((folder / WITHHELD_FILE).read_text(encoding="utf-8"))
+    people, members = read_histories(task, withheld)
+    if not members.is_case.any():
+        raise UserError(f"The extract has nobody who meets the case rules of '{task.study_name}'.")
+    from phenotrail.ml.condition_encoder import embed_descriptions
+    from phenotrail.ml.encoder import load_encoder
+    from phenotrail.ml.subtypes import SubtypeModel
+    from phenotrail.ml.tokenizer import load_tokenizer, tokenize
+
+    tokenizer = load_tokenizer(workspace.models / "tokenizer")
+    descriptions = tokenize(tokenizer, members.texts.tolist(), task.settings.text.max_tokens)
+    embeddings = embed_descriptions(load_encoder(workspace.models / "encoder"), descriptions)
+    found = storing.load(SubtypeModel, folder).assign(members.of(members.is_case), embeddings)
+    return assignment_rows(people.filter("is_case"), found).sort("person_id")
+
+
+def _fitted_study(workspace: Workspace, study: str | None) -> str:
+    fitted = sorted(
+        path.parent.parent.name
+        for path in workspace.models.glob(f"studies/*/subtypes/{WITHHELD_FILE}")
+    )
+    if study in fitted or (study is None and len(fitted) == 1):
+        return study or fitted[0]
+    if not fitted:
+        raise UserError("No study has a fitted model. Fit one with 'phenotrail run'.")
+    raise UserError(f"Name one of the fitted studies with --study: {', '.join(fitted)}.")
+
+
+def _settings_for(workspace: Workspace, study: str, source: Path) -> Settings:
+    """The published run's settings, with all that its own extract decided carried over."""
+    query = "select settings from results.runs where study = ? order by rowid desc limit 1"
+    settings = Settings.model_validate_json(workspace.sql(query, [study]).item())
+    fitted = settings.source
+    lookups = list(fitted.lookups)
+    if workspace.resolve(fitted.path).exists():
+        tables = find_extract(fitted, workspace.resolve).tables
+        files = {file.path for table in LOOKUPS for file in tables[table] if not file.member}
+        lookups += map(str, sorted(files))
+    last_record, last_in_hospital = workspace.sql("""
+        select max(event_date), max(event_date) filter (source = 'hospital')
+        from core.events where event_date <= current_date
+    """).row(0)
+    ends = fitted.censor_dates
+    ends = ends.model_copy(
+        update={
+            "open_periods": ends.open_periods or last_record,
+            "cprd_hospital": ends.cprd_hospital or last_in_hospital,
+        }
+    )
+    changes = {"path": str(source.expanduser().resolve()), "lookups": lookups, "censor_dates": ends}
+    return settings.model_copy(
+        update={
+            "source": fitted.model_copy(update=changes),
+            "studies": {study: settings.studies[study]},
+        }
+    )

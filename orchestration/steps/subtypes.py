@@ -1,0 +1,166 @@
+"""Whether a study has subtypes, and each case's cluster."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from phenotrail.ml import storing
+from phenotrail.ml.histories import Histories
+from phenotrail.orchestration.step import Metadata, Task, step
+from phenotrail.orchestration.steps.contrast import READS, cohort_shortage, load_space, read_study
+from phenotrail.orchestration.steps.histories import leaked_conditions
+from phenotrail.settings import ClusterRules
+
+if TYPE_CHECKING:
+    from phenotrail.ml.search import Search
+    from phenotrail.ml.subtypes import Assignments, SubtypeModel
+
+WITHHELD_FILE = "withheld.json"
+_EARLY_YEARS = (0, 2, 5)
+
+
+@step(
+    "Looking for subtypes",
+    reads=[*READS, "models.contrast", "results.paper_clusters"],
+    writes=[
+        *("models.subtypes", "results.clusters", "results.early_clusters"),
+        *("results.verdict", "results.gains", "results.gaps"),
+    ],
+    uses=lambda task: [task.study.part(ClusterRules), task.study.landmark_years],
+)
+def subtypes(task: Task) -> Metadata:
+    """A mixture model of each case's course, which also assigns new people."""
+    paper = task.read("select person_id, cluster from results.paper_clusters where study = $study")
+    if shortage := cohort_shortage(task) or _paper_shortage(task, paper):
+        return _verdict(task, verdict="too_few", k=0, reason=shortage)
+    from sklearn.metrics import adjusted_rand_score
+
+    from phenotrail.ml.mixture import start_from
+    from phenotrail.ml.search import search, with_classes
+    from phenotrail.ml.subtypes import Sample, largest_first
+    from phenotrail.ml.validity import Gradient
+    from phenotrail.ml.verdict import judge, judge_paper
+
+    study, seed = task.study, task.settings.seed
+    people, members, embeddings = read_study(task)
+    people, cases = people.filter("is_case"), members.of(members.is_case)
+    sample = Sample.of(load_space(task), cases.of(~cases.is_held_out), embeddings)
+    found = search(sample.counts, sample.paths, study.max_k, study.nulls, seed, task.progress)
+    gradient = Gradient.of(sample)
+    verdict = judge(found, gradient, len(cases), study.nulls)
+    _write_evidence(task, found)
+
+    model, given = sample.model(found.best.model), None
+    if study.recipe == "paper":
+        joined = people.join(paper, "person_id", "left", maintain_order="left")
+        theirs = joined["cluster"].fill_null(-1).to_numpy()
+        ours = model.assign(cases, embeddings).labels
+        agreement = adjusted_rand_score(theirs[theirs >= 0], ours[theirs >= 0])
+        verdict = judge_paper(verdict, gradient, theirs.max() + 1, agreement)
+        if study.k or verdict.verdict == "subtypes":
+            given = theirs
+    if given is not None:
+        # The paper's recipe cannot score part of a record, so a mixture stands in for it.
+        memberships = given[~cases.is_held_out, None] == np.arange(given.max() + 1)
+        model = sample.model(start_from(sample.counts, memberships))
+    else:
+        k = study.k or (model.mixture.k if verdict.verdict == "subtypes" else 1)
+        if k != model.mixture.k:
+            model = sample.model(with_classes(k, sample.counts, sample.paths, seed).model)
+        model = largest_first(model, cases, embeddings)
+
+    k = _write_clusters(task, model, people, cases, embeddings, given)
+    if study.k:
+        verdict = verdict.adding(f"The tables hold {k} cluster{'s' * (k > 1)}, as set by k.")
+    folder = task.model_folder("models.subtypes")
+    storing.save(model, folder)
+    (folder / WITHHELD_FILE).write_text(json.dumps(leaked_conditions(task)), encoding="utf-8")
+    return _verdict(
+        task,
+        **asdict(verdict),
+        k=k,
+        supported_k=found.best.model.k,
+        p_value=found.p_value,
+        reliability=round(gradient.reliability, 4),
+    )
+
+
+def assignment_rows(
+    people: pl.DataFrame, found: Assignments, labels: np.ndarray | None = None
+) -> pl.DataFrame:
+    from phenotrail.ml.subtypes import MEASURES
+
+    labels = found.labels if labels is None else labels
+    return pl.DataFrame(
+        {
+            "person_id": people["person_id"],
+            "cluster": labels,
+            "confidence": found.probabilities[np.arange(len(labels)), labels],
+            "probabilities": found.probabilities,
+            "severity": found.severity,
+            "is_unusual": found.is_unusual.any(axis=1),
+            "unusual_in": [", ".join(np.compress(flags, MEASURES)) for flags in found.is_unusual],
+        },
+        schema_overrides={"unusual_in": pl.String},
+    ).with_columns(pl.col("probabilities").arr.to_list())
+
+
+def _write_clusters(
+    task: Task,
+    model: SubtypeModel,
+    people: pl.DataFrame,
+    cases: Histories,
+    embeddings: np.ndarray,
+    given: np.ndarray | None,
+) -> int:
+    """`given` holds the paper's clusters, or -1. Its models have seen everybody."""
+    is_held_out = pl.Series(cases.is_held_out & (given is None))
+    rows = assignment_rows(people, model.assign(cases, embeddings), given)
+    is_clustered = rows["cluster"] >= 0
+    task.write("results.clusters", rows.with_columns(is_held_out=is_held_out).filter(is_clustered))
+    for years in sorted({*_EARLY_YEARS, task.study.landmark_years}):
+        early = assignment_rows(people, model.assign(cases.until(years), embeddings))
+        early = early.with_columns(years_from_index=years, is_held_out=is_held_out)
+        task.write(
+            "results.early_clusters", early.drop("is_unusual", "unusual_in").filter(is_clustered)
+        )
+    return int(rows["cluster"].to_numpy().max()) + 1
+
+
+def _write_evidence(task: Task, found: Search) -> None:
+    gains = [{"k": k, "gain": round(gain, 4)} for k, gain in enumerate(found.gains, start=2)]
+    task.write("results.gains", pl.DataFrame(gains))
+    gaps = [
+        {
+            "k": trial.classes,
+            "people": len(trial.pair.people),
+            "overlap": round(trial.pair.overlap, 4),
+            "evidence": trial.evidence and round(trial.evidence, 2),
+            "bar": round(trial.bar, 2),
+            "p_value": trial.p_value,
+            "is_apart": trial.is_apart,
+        }
+        for trial in found.trials
+    ]
+    task.write("results.gaps", pl.DataFrame(gaps, infer_schema_length=None))
+
+
+def _paper_shortage(task: Task, paper: pl.DataFrame) -> str | None:
+    study = task.study
+    if study.recipe != "paper" or len(paper):
+        return None
+    return (
+        f"Too few cases have {study.snapshots_needed} or more snapshots and distinct trajectories; "
+        f"clustering needs {study.min_trajectories:,} (settings min_snapshots, windows and "
+        "min_trajectories)."
+    )
+
+
+def _verdict(task: Task, **verdict: object) -> Metadata:
+    task.write("results.verdict", pl.DataFrame([verdict]))
+    return {name: value for name, value in verdict.items() if value is not None}

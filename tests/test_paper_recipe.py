@@ -1,0 +1,81 @@
+"""The paper's recipe, and the checks that it gets."""
+
+import polars as pl
+import pytest
+import torch
+from helpers import cli, copy_of, rows
+from safetensors.torch import load_file
+from sklearn.metrics import adjusted_rand_score
+from transformers import AutoModel, AutoTokenizer
+
+
+@pytest.fixture(scope="module")
+def paper(finished, tmp_path_factory):
+    workspace = copy_of(finished, tmp_path_factory.mktemp("paper"))
+    settings = workspace.settings_file.read_text()
+    workspace.settings_file.write_text(settings.replace("\nk = 3", '\nrecipe = "paper"'))
+    cli("run", workspace.root).succeeded()
+    return workspace
+
+
+def test_saved_models_give_the_stored_results_in_stock_transformers(paper):
+    row = paper.sql("""
+        from results.embeddings join cohort.sequences using (study, sequence_id)
+        order by n_tokens desc, sequence_id limit 1
+    """).row(0, named=True)
+    folder = paper.models / f"studies/t2d/classifiers/fold_{row['fold']}"
+    inputs = AutoTokenizer.from_pretrained(paper.models / "tokenizer")(row["text"])
+    assert inputs["input_ids"] == row["token_ids"]
+    with torch.no_grad():
+        state = AutoModel.from_pretrained(folder)(torch.tensor([inputs["input_ids"]]))[0][0, 0]
+    decoder = load_file(folder / "decoder.safetensors")
+    probability = (decoder["weight"] @ state + decoder["bias"]).softmax(0)[1]
+    assert (state / state.norm()).tolist() == pytest.approx(row["embedding"], abs=0.02)
+    assert float(probability) == pytest.approx(row["probability"], abs=0.02)
+
+
+def test_the_classifiers_beat_chance(paper):
+    assert paper.sql("select avg(value) from results.metrics where metric = 'auroc'").item() > 0.7
+
+
+def test_only_cases_with_three_snapshots_have_a_trajectory(paper):
+    enough = """
+        select person_id from cohort.sequences join cohort.members using (study, person_id)
+        where is_case group by 1 having count(distinct years_from_index) >= 3
+    """
+    assert set(rows(paper, "select person_id from results.trajectories")) == set(
+        rows(paper, enough)
+    )
+
+
+def test_the_elbows_clusters_are_checked_and_are_not_taken_for_subtypes(paper):
+    found = paper.sql("""
+        from results.paper_clusters
+        join (select distinct person_id, fold from results.embeddings) using (person_id)
+    """)
+    k = found["cluster"].n_unique()
+    assert k > 1
+    assert len(paper.sql("from results.elbow")) == 5 * 3
+    assert len(paper.sql("from results.sweep_similarity")) == (2 * k) ** 2
+    assert len(paper.sql("from results.stability")) == k
+    assert paper.sql("select ari from results.influences where variable = 'fold'").item() == (
+        pytest.approx(adjusted_rand_score(found["fold"], found["cluster"]), abs=1e-6)
+    )
+    [verdict] = paper.sql("from results.verdict").to_dicts()
+    assert verdict["verdict"] in ("gradient", "none")
+    assert f"gives {k} clusters" in verdict["reason"]
+    assert rows(paper, "select distinct cluster from results.clusters") == [(0,)]
+    assert paper.report("t2d").read_text().count("data:image/svg+xml") == 7
+
+
+def test_a_given_k_publishes_the_papers_clusters_with_nobody_held_out(paper, tmp_path):
+    workspace = copy_of(paper, tmp_path)
+    cli("run", workspace.root, "--set", "k=2").succeeded()
+    query = "select person_id, cluster from results.{} order by 1"
+    assert rows(workspace, query.format("clusters")) == rows(
+        workspace, query.format("paper_clusters")
+    )
+    clusters = workspace.sql("from results.clusters")
+    assert clusters["cluster"].n_unique() == 2
+    assert clusters.filter(pl.col("is_held_out")).is_empty()
+    assert workspace.sql("from results.concordance")["concordance"].is_null().all()
