@@ -25,9 +25,7 @@ wheel: $(INSTALLED)
 
 setup: $(INSTALLED)
 
-# torch goes first, so that a build of it that is already at hand is the one that is used.
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt torch==2.13.0
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -35,7 +35,7 @@ def linear_heads(
     weight, bias = np.empty((FOLDS, len(centre))), np.empty(FOLDS)
     for fold in range(FOLDS):
         is_test = folds == fold
-        head = LogisticRegression(C=10, solver="newton-cholesky")
+        head = LogisticRegression(alpha=0.1, solver="newton-cholesky")
         head.fit(scaled[~is_test], is_case[~is_test])
         probability[is_test] = head.predict_proba(scaled[is_test])[:, 1]
         weight[fold] = head.coef_[0] / scale

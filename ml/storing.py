@@ -6,12 +6,11 @@ import json
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-Fitted = TypeVar("Fitted")
 _NUMBERS, _NAMES = "numbers.safetensors", "names.json"
 
 
@@ -24,7 +23,7 @@ def save(fitted: Any, folder: Path) -> None:
     (folder / _NAMES).write_text(json.dumps(names, indent=1), encoding="utf-8")
 
 
-def load(kind: type[Fitted], folder: Path) -> Fitted:
+def load[Fitted](kind: type[Fitted], folder: Path) -> Fitted:
     names = json.loads((folder / _NAMES).read_text(encoding="utf-8"))
     arrays = load_file(folder / _NUMBERS) | {key: np.array(names[key], dtype=str) for key in names}
 

@@ -5,12 +5,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
-from dagster_dbt import DagsterDbtTranslator, dbt_assets
 
 from phenotrail.errors import UserError
 from phenotrail.orchestration import publication
 from phenotrail.orchestration.build import Build
-from phenotrail.orchestration.catalogue import TableSpec, read_catalogue
+from phenotrail.orchestration.catalogue import TableSpec, read_catalogue, table_key
 from phenotrail.orchestration.checks import CHECKS
 from phenotrail.orchestration.ledger import REPORT, WAREHOUSE
 from phenotrail.orchestration.metadata import labelled, table_metadata
@@ -29,7 +28,7 @@ def all_assets(
     keys = {*tables, *(key for step in steps for key in step.writes)} - {publication.RUNS}
     return [
         *(_step_asset(step, tables) for step in steps),
-        _model_assets(manifest),
+        _model_assets(manifest, tables),
         _warehouse_asset(sorted(filter(publication.is_published, keys)), tables),
         report,
         *CHECKS,
@@ -48,13 +47,15 @@ def plain_failures() -> Iterator[None]:
         raise dg.Failure(str(error), allow_retries=False) from None
 
 
-def _spec(key: str, deps: list[str] | tuple[str, ...], description: str | None) -> dg.AssetSpec:
+def _spec(
+    key: str, deps: list[str] | tuple[str, ...], description: str | None, kind: str = "python"
+) -> dg.AssetSpec:
     return dg.AssetSpec(
         asset_key(key),
         deps=map(asset_key, deps),
         description=description,
         group_name=key.partition(".")[0],
-        kinds={"python"},
+        kinds={kind},
     )
 
 
@@ -94,18 +95,28 @@ def _run_step(build: Build, step: Step) -> Metadata:
     return metadata if stale else {"already current": True}
 
 
-class _GroupedBySchema(DagsterDbtTranslator):
-    def get_group_name(self, dbt_resource_props: Any) -> str:
-        return str(dbt_resource_props["schema"])
+def _model_assets(manifest: dict[str, Any], tables: dict[str, TableSpec]) -> dg.AssetsDefinition:
+    nodes = manifest["nodes"]
+    tests = {n["name"]: n for n in nodes.values() if n["resource_type"] == "test"}
+    models = {key: spec for key, spec in tables.items() if spec.checksum}
 
+    def check_spec(test: dict[str, Any]) -> dg.AssetCheckSpec:
+        read = [table_key(nodes[i]) for i in test["depends_on"]["nodes"] if i in nodes]
+        tested = table_key(nodes[test["attached_node"]]) if test.get("attached_node") else read[0]
+        return dg.AssetCheckSpec(
+            test["name"],
+            asset=asset_key(tested),
+            description=test["description"],
+            additional_deps=[asset_key(key) for key in read if key != tested],
+            blocking=True,
+        )
 
-def _model_assets(manifest: dict[str, Any]) -> dg.AssetsDefinition:
-    tests = {n["name"]: n for n in manifest["nodes"].values() if n["resource_type"] == "test"}
-
-    @dbt_assets(
-        manifest=manifest,
+    # dagster-dbt would make these from the manifest, but has no release for this Python.
+    @dg.multi_asset(
         name="sql_models",
-        dagster_dbt_translator=_GroupedBySchema(),
+        specs=[_spec(key, m.parents, m.description, "dbt") for key, m in models.items()],
+        check_specs=list(map(check_spec, tests.values())),
+        can_subset=True,
         required_resource_keys=_BUILD,
     )
     def run_models(context: dg.AssetExecutionContext) -> Results:

@@ -1,7 +1,5 @@
 """Assigning the cases of another extract with a workspace's published models."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
 from pathlib import Path

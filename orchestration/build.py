@@ -1,7 +1,5 @@
 """One run's hold on a workspace: its settings, its private database and what is out of date."""
 
-from __future__ import annotations
-
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence

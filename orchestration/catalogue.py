@@ -1,7 +1,5 @@
 """What dbt's manifest says about each table, whether SQL or Python writes it."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass
 from typing import Any
@@ -29,11 +27,11 @@ def read_catalogue(manifest: dict[str, Any]) -> dict[str, TableSpec]:
     )
     shared_sql = hashlib.sha256("".join(macros).encode()).hexdigest()
     return {
-        _key(node): TableSpec(
+        table_key(node): TableSpec(
             description=node["description"].strip(),
             column_types={name: c["data_type"] for name, c in node["columns"].items()},
             column_descriptions={n: c["description"].strip() for n, c in node["columns"].items()},
-            parents=tuple(sorted(_key(nodes[i]) for i in manifest["parent_map"][node_id])),
+            parents=tuple(sorted(table_key(nodes[i]) for i in manifest["parent_map"][node_id])),
             checksum=node["checksum"]["checksum"] + shared_sql if node_id in models else None,
             is_view=node["config"].get("materialized") == "view",
             published_as_view=node["config"].get("meta", {}).get("published_as_view", False),
@@ -42,5 +40,5 @@ def read_catalogue(manifest: dict[str, Any]) -> dict[str, TableSpec]:
     }
 
 
-def _key(node: dict[str, Any]) -> str:
+def table_key(node: dict[str, Any]) -> str:
     return f"{node['schema']}.{node['name']}"

@@ -4,8 +4,6 @@ A child process would cost seconds per call, outlive a killed run with the datab
 and ask the package index for the latest version of dbt.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re

@@ -4,8 +4,6 @@ An asset's stamp is a hash of its own code, its settings and its parents' stamps
 when it was last built with the stamp that it would get now.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Sequence

@@ -1,7 +1,5 @@
 """A workspace's own Dagster instance, in which the command line and the UI share a history."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import socket

@@ -1,7 +1,5 @@
 """What has been built, and from what. It is kept in the database that it describes."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Callable, Iterable

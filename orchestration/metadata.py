@@ -1,7 +1,5 @@
 """What the Dagster UI shows about a table."""
 
-from __future__ import annotations
-
 import dagster as dg
 import numpy as np
 import polars as pl

@@ -1,7 +1,5 @@
 """Choosing what a run publishes: everything that is current, and nothing else."""
 
-from __future__ import annotations
-
 import json
 from datetime import UTC, datetime
 from importlib.metadata import version

@@ -1,7 +1,5 @@
 """Materialising whatever is out of date, for the command line."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """A stage written in Python: what it reads, writes and depends on, and what it works with."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -68,7 +68,7 @@ def supervised(histories: Histories, truth: np.ndarray, seed: int) -> np.ndarray
             scores = view @ _directions(view, exposure, train, labels[train])
             features.append(scores.reshape(len(labels), -1))
         table = np.hstack(features)
-        model = make_pipeline(StandardScaler(), LogisticRegression(C=0.03, max_iter=300))
+        model = make_pipeline(StandardScaler(), LogisticRegression(alpha=1 / 0.03, max_iter=300))
         predicted[test] = model.fit(table[train], labels[train]).predict(table[test])
     return classes[predicted]
 

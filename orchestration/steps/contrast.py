@@ -1,7 +1,5 @@
 """The contrast of a study's cases with its controls, on which the later steps rest."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Whether enough of the text is described for a model of it to mean anything."""
 
-from __future__ import annotations
-
 from phenotrail.orchestration.step import Task
 
 _RESOURCE_592 = "all_lkps_maps_v3.xlsx (UK Biobank's Resource 592)"

@@ -1,7 +1,5 @@
 """The case classifiers, and the map of the sequences."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The two encoders that studies share: the default recipe's, and the paper's."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """A study's members and their records, read into arrays."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

@@ -1,7 +1,5 @@
 """Bringing the extract's files and the settings into the database."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict

@@ -1,7 +1,5 @@
 """What the clusters mean: their markers and names, the themes, and what else they follow."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 
 import polars as pl

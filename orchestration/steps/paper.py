@@ -1,7 +1,5 @@
 """The paper's clusters, and how much they depend on UMAP's settings."""
 
-from __future__ import annotations
-
 from itertools import product
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Outcomes after the landmark, by the cluster and severity that were known on that day."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

@@ -1,7 +1,5 @@
 """The reference tables that come with phenotrail or its libraries."""
 
-from __future__ import annotations
-
 from importlib.metadata import version
 from importlib.resources import files
 

@@ -1,7 +1,5 @@
 """Disease stages in the embedding space."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from phenotrail.orchestration.step import Metadata, Task, step

@@ -1,7 +1,5 @@
 """Whether a study has subtypes, and each case's cluster."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """The tokenizer, and the sequences that it makes of snapshots."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

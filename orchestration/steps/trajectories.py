@@ -1,7 +1,5 @@
 """Each case's path, on common time points."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

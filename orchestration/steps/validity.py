@@ -1,7 +1,5 @@
 """Whether the clusters come back in resamples, and whether the encoder adds to plain counts."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """DuckDB connections that fetch nothing from the network and read alike in every time zone."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import duckdb

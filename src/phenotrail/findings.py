@@ -1,7 +1,5 @@
 """What a published warehouse says, in a few lines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import duckdb

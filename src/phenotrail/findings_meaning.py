@@ -1,7 +1,5 @@
 """What a study's clusters mean, in a few lines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """What a study says about prognosis, in a few lines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from phenotrail.findings_meaning import Rows

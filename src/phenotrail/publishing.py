@@ -1,7 +1,5 @@
 """Swapping a finished build into a workspace, so that readers see all of it or none."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from dataclasses import dataclass

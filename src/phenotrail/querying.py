@@ -1,7 +1,5 @@
 """Printing the answer to a user's query."""
 
-from __future__ import annotations
-
 import csv
 import shutil
 import sys

@@ -1,7 +1,5 @@
 """Every setting, defined once. Each group is what one stage of the pipeline depends on."""
 
-from __future__ import annotations
-
 import codecs
 from datetime import date
 from itertools import pairwise

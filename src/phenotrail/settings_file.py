@@ -1,11 +1,9 @@
 """Reading and writing `phenotrail.toml`, and applying `--set` to it."""
 
-from __future__ import annotations
-
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import tomlkit
 from pydantic import ValidationError
@@ -13,7 +11,6 @@ from pydantic import ValidationError
 from phenotrail.errors import UserError
 from phenotrail.settings import Group, Settings, Source, Study
 
-G = TypeVar("G", bound=Group)
 
 _TEMPLATE = """\
 # Paths are relative to this file. Every setting is listed in docs/settings.md.
@@ -82,7 +79,7 @@ def _assign(table: dict[str, Any], keys: list[str], value: Any) -> None:
     table[keys[-1]] = value
 
 
-def validated(group: type[G], values: dict[str, Any]) -> G:
+def validated[G: Group](group: type[G], values: dict[str, Any]) -> G:
     try:
         return group.model_validate(values)
     except ValidationError as invalid:

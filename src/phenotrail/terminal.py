@@ -1,7 +1,5 @@
 """Showing stages and their progress, on a terminal or in a log file."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """A workspace: where its files are, who may write to it, and how to query it."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Disease definitions, exclusions and clinical themes: the built-in ones, and users' own files."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Reading a code list in our own layout, or as CALIBER or OpenCodelists publish it."""
 
-from __future__ import annotations
-
 import re
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """SQL that reads dates as people spell them, and never guesses between day and month."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import duckdb

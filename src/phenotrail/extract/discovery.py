@@ -1,7 +1,5 @@
 """Which file of an extract holds which table, and so which format it is in."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The files that hold tables: plain, gzipped, inside a zip file, or sheets of a workbook."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import os
@@ -58,7 +56,7 @@ class DataFile:
                 if self.ending.endswith(".gz"):
                     stream = cast("IO[bytes]", gzip.GzipFile(fileobj=stream))
                 yield stream
-        except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile):
+        except EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile:
             raise UserError(f"{self.name} is cut short or is not compressed as named.") from None
         except UnicodeError:
             raise self.wrong_encoding() from None

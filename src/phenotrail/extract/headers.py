@@ -1,7 +1,5 @@
 """Finding a file's header: its line, its separator, and which column is which."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re
@@ -115,7 +113,7 @@ def _parquet_header(file: DataFile) -> Header:
     with file.open() as stream:
         try:
             schema = pyarrow.parquet.read_schema(stream)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise UserError(f"{file.name} is cut short or is not a Parquet file.") from None
     dated = (
         place

@@ -1,7 +1,5 @@
 """How a format declares its files and columns. What they mean is for dbt's staging models."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

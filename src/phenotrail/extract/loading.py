@@ -1,7 +1,5 @@
 """Loading one table of an extract into DuckDB, with every row counted."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

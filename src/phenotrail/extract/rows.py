@@ -1,7 +1,5 @@
 """The SQL that reads a file's rows, and turns their fields into text, numbers and dates."""
 
-from __future__ import annotations
-
 from phenotrail.database import identifier, literal
 from phenotrail.extract.dates import date_sql, usual_date_sql
 from phenotrail.extract.headers import MAX_LINE_BYTES, Header

@@ -1,7 +1,5 @@
 """One self-contained HTML page for a study, made from the published warehouse alone."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 

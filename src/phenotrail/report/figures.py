@@ -1,7 +1,5 @@
 """The report's figures. The numbers in their docstrings are those in the paper."""
 
-from __future__ import annotations
-
 import base64
 import io
 import math
