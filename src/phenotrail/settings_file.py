@@ -11,7 +11,6 @@ from pydantic import ValidationError
 from phenotrail.errors import UserError
 from phenotrail.settings import Group, Settings, Source, Study
 
-
 _TEMPLATE = """\
 # Paths are relative to this file. Every setting is listed in docs/settings.md.
 seed = 0
