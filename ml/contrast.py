@@ -102,15 +102,16 @@ def _scatter(
     """
     design = np.column_stack([np.ones(len(histories)), variables])
     first, last = histories.periods.min(), histories.periods.max()
-    size = len(histories.names)
+    size, is_read = len(histories.names), (abs(features).sum(axis=1) > 0)[histories.condition]
+    person, years = histories.person[is_read], histories.years[is_read]
     scatter, own = np.zeros((features.shape[1],) * 2), np.zeros(size)
     for width, shift, weight in _VIEWS:
         edges = (np.arange((first - shift) // width, (last - shift) // width + 2)) * width + shift
         exposure = histories.exposure(edges)
-        row = histories.person * exposure.shape[1] + np.searchsorted(edges, histories.years) - 1
+        row = person * exposure.shape[1] + np.searchsorted(edges, years) - 1
         expected = exposure.reshape(-1, 1) * np.repeat(design, exposure.shape[1], axis=0)
         counts = sparse.csr_array(
-            (np.ones(len(row)), (row, histories.condition)), (len(expected), size)
+            (np.ones(len(row)), (row, histories.condition[is_read])), (len(expected), size)
         )
         counts = counts.sqrt()  # repeats say less than as many different conditions
         explained = counts.T @ linalg.orth(expected)

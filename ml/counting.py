@@ -101,9 +101,14 @@ class Baseline:
     """(themes, windows), for each year observed."""
     effects: np.ndarray
     """(themes, variables), on the logarithm of the rate."""
+    providers: np.ndarray
+    habits: np.ndarray
+    """(themes, providers): each one's further factor, drawn towards 1. Small practices need it."""
 
     @classmethod
-    def fit(cls, observed: np.ndarray, exposure: np.ndarray, variables: np.ndarray) -> Baseline:
+    def fit(
+        cls, observed: np.ndarray, exposure: np.ndarray, variables: np.ndarray, provider: np.ndarray
+    ) -> Baseline:
         """`exposure` is (windows, people)."""
         effects = np.zeros((len(observed), variables.shape[1]))
         centre = variables.mean(axis=0)
@@ -116,12 +121,35 @@ class Baseline:
                 regression.fit(variables - centre, (totals + 1e-9) / due[theme], due[theme])
                 effects[theme] = regression.coef_
         weighted = exposure * np.exp(effects @ variables.T)[:, None]
-        return cls((observed.sum(axis=2) + 0.5) / (weighted.sum(axis=2) + 1e-3), effects)
+        rates = (observed.sum(axis=2) + 0.5) / (weighted.sum(axis=2) + 1e-3)
+        providers, whose = np.unique(provider, return_inverse=True)
+        due = np.einsum("tw,twn->tn", rates, weighted) + 1e-9
+        habits = [_habits(*each, whose) for each in zip(observed.sum(axis=1), due, strict=True)]
+        return cls(rates, effects, providers, np.array(habits))
 
-    def counts(self, observed: np.ndarray, exposure: np.ndarray, variables: np.ndarray) -> Counts:
+    def counts(
+        self,
+        observed: np.ndarray,
+        exposure: np.ndarray,
+        variables: np.ndarray,
+        provider: np.ndarray,
+    ) -> Counts:
+        at = np.searchsorted(self.providers, provider).clip(max=len(self.providers) - 1)
         factors = np.exp(np.einsum("tv,nv->tn", self.effects, variables))
+        factors *= np.where(self.providers[at] == provider, self.habits[:, at], 1)
         expected = self.rates[:, :, None] * exposure * factors[:, None]
         return Counts(observed, np.ascontiguousarray(expected, observed.dtype))
+
+
+def _habits(seen: np.ndarray, due: np.ndarray, provider: np.ndarray) -> np.ndarray:
+    """Each provider's ratio of seen to due, trusted as far as providers differ beyond chance."""
+    totals, excess = np.bincount(provider, due), np.bincount(provider, seen - due)
+    # Products of two different people's residuals hold only what their provider has in common.
+    shared = (excess**2).sum() - ((seen - due) ** 2).sum()
+    between = max(shared / max((totals**2).sum() - (due**2).sum(), 1e-9), 0)
+    dispersion = max(((seen - due) ** 2).sum() / due.sum(), 1)
+    habits: np.ndarray = 1 + excess * between / (totals * between + dispersion)
+    return habits
 
 
 def _vocabularies(histories: Histories) -> np.ndarray:

@@ -26,7 +26,7 @@ class Histories:
     age: np.ndarray
     index_year: np.ndarray
     provider: np.ndarray
-    """One of each per person. The provider is text, and empty if unknown."""
+    """One of each per person. An unknown sex is 0.5, and an unknown provider is empty text."""
     names: np.ndarray
     texts: np.ndarray
     """One of each per condition: "vocabulary code", and its description."""

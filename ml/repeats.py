@@ -21,16 +21,21 @@ QUIET_YEARS = (0.2, 1.0, 2.5, FIRST_ONLY)
 _WORTHWHILE, _NOISE = 0.03, 55
 # In a near tie the shorter time wins, as repeats also tell when a theme was active.
 _NEARLY = 0.97
+_MIN_PROVIDER_CASES = 3
 _WHOLE_RECORD = np.array([-200, 200])
 _PHASES = np.array([-200, 0, 5, 200])
 
 
 def without_repeats(
-    histories: Histories, quiet_years: float, kinds: np.ndarray | None = None
+    histories: Histories,
+    quiet_years: float,
+    kinds: np.ndarray | None = None,
+    longest_years: float = FIRST_ONLY,
 ) -> Histories:
     """Only the records that come at least `quiet_years` after the last of their kind.
 
-    Unless `kinds` groups them, each condition is a kind of its own.
+    Unless `kinds` groups them, each condition is a kind of its own. An unbroken run of records
+    counts again every `longest_years`.
     """
     kind = histories.condition if kinds is None else kinds[histories.condition]
     # The sort is stable, so each kind's records stay in order of time.
@@ -38,6 +43,9 @@ def without_repeats(
     is_new = np.ones(len(order), dtype=bool)
     is_new[1:] = (np.diff(histories.person[order]) != 0) | (np.diff(kind[order]) != 0)
     is_new[1:] |= np.diff(histories.years[order]) >= quiet_years
+    years = histories.years[order]
+    run_started = years[is_new][np.cumsum(is_new) - 1]
+    is_new[1:] |= np.diff((years - run_started) // longest_years) != 0
     kept = np.sort(order[is_new])
     return replace(
         histories,
@@ -84,4 +92,9 @@ def _residuals(counts: np.ndarray, cases: Histories, variables: np.ndarray) -> n
     design = [np.ones(len(cases)), exposure, exposure.sum(axis=1)[:, None] * variables]
     explained = linalg.orth(np.column_stack(design))
     flat = counts.reshape(-1, len(cases))
-    return normalize(flat - flat @ explained @ explained.T).reshape(counts.shape)
+    flat = flat - flat @ explained @ explained.T
+    # Only the largest providers are among the variables.
+    _, provider, sizes = np.unique(cases.provider, return_inverse=True, return_counts=True)
+    means = np.array([np.bincount(provider, row) for row in flat]) / sizes
+    flat -= (means * (sizes >= _MIN_PROVIDER_CASES))[:, provider]
+    return normalize(flat).reshape(counts.shape)

@@ -17,6 +17,8 @@ from phenotrail.ml.progress import OnProgress, silent
 _TRIAL_STEPS = 10
 # Along a continuum, gains fall steadily, and overlaps creep up.
 _STILL_DISTINCT, _STILL_FALLING, _WELL_AFTER = 1.5, 1.3, 4
+# After the last true subtype, they drop to under this share.
+_ELBOW = 0.35
 
 
 def grow(counts: Counts, paths: np.ndarray, seed: int) -> Iterator[Posterior]:
@@ -106,7 +108,10 @@ def search(
         on_progress(2 * max_k - k, 2 * max_k)
         trials += try_neighbours(best, nulls, rng)
         if trials[-1].is_apart:
-            if _cuts_a_continuum(k, fits[:paying]):
+            has_elbow = k <= len(gains) and gains[k - 1] < _ELBOW * gains[k - 2]
+            if _is_long_chain(trials[1 - k :], gains) or (
+                not has_elbow and _cuts_a_continuum(k, fits[:paying])
+            ):
                 return Search(fits[0], per_case, trials, is_chain=True)
             break
         merged = fit_classes(counts, _merged(best.probabilities, trials[-1].pair))
@@ -118,6 +123,14 @@ def _price(counts: Counts) -> float:
     """What a class must add to the log-likelihood: about Akaike's, with sparse rates cheaper."""
     records = counts.observed.sum(axis=2)
     return max(1.1 * float((records / (records + 10)).sum()), 1)
+
+
+def _is_long_chain(links: list[Trial], gains: list[float]) -> bool:
+    """Four or more classes in a row, the last of which adds little beside the first."""
+    ends = np.bincount([end for link in links for end in (link.pair.first, link.pair.second)])
+    is_row = len(links) >= 3 and ends.max() == 2
+    own = gains[: len(links)]
+    return bool(is_row and own[0] > _WELL_AFTER * own[-1] and (np.diff(own) < 0).all())
 
 
 def _cuts_a_continuum(k: int, paying: list[Posterior]) -> bool:

@@ -30,8 +30,8 @@ class Sample:
     counts: Counts
 
     @classmethod
-    def of(cls, space: Space, cases: Histories, embeddings: np.ndarray) -> Sample:
-        reading, edges = space.read(cases, embeddings), window_edges(cases)
+    def of(cls, space: Space, cases: Histories) -> Sample:
+        reading, edges = space.read(cases), window_edges(cases)
         tally = reading.tally(edges)
         baseline = Baseline.fit(*tally)
         return cls(reading, edges, baseline, baseline.counts(*tally))
@@ -69,9 +69,9 @@ class SubtypeModel:
     limits: np.ndarray
     """(2, MEASURES): the lowest and highest values that were usual in training."""
 
-    def assign(self, cases: Histories, embeddings: np.ndarray) -> Assignments:
+    def assign(self, cases: Histories) -> Assignments:
         """Each case is scored alone. Rounding hides the order in which a batch was summed."""
-        reading = self.space.read(cases, embeddings)
+        reading = self.space.read(cases)
         posterior = Posterior(self.mixture, self.counts(reading))
         measures = _measures(reading, posterior)
         return Assignments(
@@ -85,10 +85,10 @@ class SubtypeModel:
         return self.baseline.counts(observed.astype(np.float64), *rest)
 
 
-def largest_first(model: SubtypeModel, cases: Histories, embeddings: np.ndarray) -> SubtypeModel:
+def largest_first(model: SubtypeModel, cases: Histories) -> SubtypeModel:
     """The same model, with its clusters numbered by how many of `cases` they hold."""
     mixture = model.mixture
-    sizes = np.bincount(model.assign(cases, embeddings).labels, minlength=mixture.k)
+    sizes = np.bincount(model.assign(cases).labels, minlength=mixture.k)
     order = np.argsort(-sizes, kind="stable")
     ordered = replace(mixture, profiles=mixture.profiles[:, order], shares=mixture.shares[order])
     return replace(model, mixture=ordered)
@@ -110,7 +110,7 @@ def _measures(reading: Reading, posterior: Posterior) -> np.ndarray:
     due = posterior.model.rates.transpose(0, 2, 1) @ posterior.weights * counts.expected
     misfit = ((counts.observed - due) ** 2 / (due + 0.5)).sum(axis=(0, 1))
     records = np.bincount(cases.person, minlength=len(cases))
-    unfamiliar = np.bincount(cases.person, ~reading.is_known[cases.condition], len(cases))
+    unfamiliar = np.bincount(cases.person, ~reading.is_familiar[cases.condition], len(cases))
     return np.column_stack(
         [
             cases.age,

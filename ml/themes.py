@@ -20,45 +20,44 @@ _MOST_THEMES = 12
 _SAME_THEME_COSINE = 0.94
 # Half as common again in cases as in controls.
 _MIN_EXCESS = 0.2
-_MIN_KNOWN_PEOPLE = 3
+_MIN_FAMILIAR_PEOPLE = 3
 # A condition this much nearer the origin than most keeps no company. All such form the last theme.
 _LOOSE = 0.25
 # Within a month, further codes of a theme belong to the same episode.
-_EPISODE_YEARS = 0.08
+_EPISODE_YEARS, _LONGEST_EPISODE_YEARS = 0.08, 0.25
 
 
 @dataclass(frozen=True)
 class Space:
-    """What is learnt about conditions. It also places ones that it never saw, by their wording."""
+    """What is learnt about the conditions in the training records."""
 
-    basis: Basis
-    directions: np.ndarray
-    excess: np.ndarray
-    """Both are weights on the basis's features."""
+    names: np.ndarray
+    themes: np.ndarray
+    places: np.ndarray
+    is_familiar: np.ndarray
+    """All four for each condition, in order of name. Several people had a familiar one."""
     ratios: np.ndarray
-    centres: np.ndarray
-    """(themes - 1, directions)."""
-    known: np.ndarray
-    known_themes: np.ndarray
-    """The conditions that several people had. Another extract's wording does not move them."""
     circumstances: Circumstances
     quiet_years: np.ndarray
     """How long after a condition's last record another one counts."""
 
-    def read(self, histories: Histories, embeddings: np.ndarray) -> Reading:
+    def read(self, histories: Histories) -> Reading:
         counted = without_repeats(histories, float(self.quiet_years))
-        return Reading(self, counted, *self.locate(histories.names, embeddings))
+        return Reading(self, counted, *self.locate(histories.names))
 
-    def locate(
-        self, names: np.ndarray, embeddings: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each condition's place and theme, and whether it is known."""
-        features = self.basis.features(names, embeddings)
-        places = features @ self.directions
-        theme = _nearest(places, self.centres, features @ self.excess < _MIN_EXCESS)
-        is_known = np.isin(names, self.known)
-        theme[is_known] = self.known_themes[np.searchsorted(self.known, names[is_known])]
-        return places * (theme != UNRELATED)[:, None], theme, is_known
+    def locate(self, names: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each condition's place and theme, and whether it is familiar.
+
+        One that training never saw is unrelated. The encoder would place even nonsense somewhere.
+        """
+        at = np.searchsorted(self.names, names).clip(max=len(self.names) - 1)
+        is_known = self.names[at] == names
+        theme = np.where(is_known, self.themes[at], UNRELATED)
+        return (
+            self.places[at] * (theme != UNRELATED)[:, None],
+            theme,
+            is_known & self.is_familiar[at],
+        )
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class Reading:
     histories: Histories
     places: np.ndarray
     theme: np.ndarray
-    is_known: np.ndarray
+    is_familiar: np.ndarray
     """All three for each condition. An unrelated one lies at the origin."""
 
     @cached_property
@@ -78,12 +77,14 @@ class Reading:
 
     @cached_property
     def episodes(self) -> Histories:
-        return without_repeats(self.histories, _EPISODE_YEARS, self.theme)
+        return without_repeats(self.histories, _EPISODE_YEARS, self.theme, _LONGEST_EPISODE_YEARS)
 
-    def tally(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def tally(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """What `Baseline` takes."""
-        observed = count_themes(self.episodes, self.theme, len(self.space.centres) + 1, edges)
-        return observed, self.histories.exposure(edges).T, self.variables
+        observed = count_themes(
+            self.episodes, self.theme, self.space.themes.max(initial=0) + 1, edges
+        )
+        return observed, self.histories.exposure(edges).T, self.variables, self.histories.provider
 
     def paths(self, edges: np.ndarray) -> np.ndarray:
         """Paths for DTW. Each has length one, so that its course counts and its severity not."""
@@ -101,7 +102,7 @@ def learn_space(histories: Histories, embeddings: np.ndarray, seed: int) -> Spac
     """`embeddings` has a row for each condition. With no columns, plain counts are all there is."""
     draft = space_with(FIRST_ONLY, histories, embeddings, seed)
     cases = histories.of(histories.is_case)
-    reading = draft.read(cases, embeddings)
+    reading = draft.read(cases)
     quiet_years = best_quiet_years(cases, reading.theme, reading.variables)
     if quiet_years == draft.quiet_years:
         return draft
@@ -134,16 +135,15 @@ def space_with(
     centres = _theme_centres(normalize(places)[is_placed], uses[is_placed], seed)
 
     pairs = np.unique(histories.person * size + histories.condition)
-    known = np.flatnonzero(np.bincount(pairs % size, minlength=size) >= _MIN_KNOWN_PEOPLE)
-    known = known[np.argsort(histories.names[known])]
+    people = np.bincount(pairs % size, minlength=size)
+    seen = np.flatnonzero(people)
+    seen = seen[np.argsort(histories.names[seen])]
     return Space(
-        basis,
-        directions,
-        excess,
+        histories.names[seen],
+        _nearest(places, centres, is_unrelated)[seen],
+        places[seen],
+        people[seen] >= _MIN_FAMILIAR_PEOPLE,
         ratios,
-        centres,
-        histories.names[known],
-        _nearest(places, centres, is_unrelated)[known],
         circumstances,
         np.array(quiet_years),
     )

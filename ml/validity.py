@@ -76,9 +76,9 @@ def refit_labels(
     drawn = members.take(np.concatenate([rng.choice(group, len(group)) for group in groups]))
     seed = int(rng.integers(2**31))
     space = space_with(float(model.space.quiet_years), drawn, embeddings, seed)
-    sample = Sample.of(space, drawn.of(drawn.is_case), embeddings)
+    sample = Sample.of(space, drawn.of(drawn.is_case))
     found = with_classes(model.mixture.k, sample.counts, sample.paths, seed)
-    return sample.model(found.model).assign(members.of(members.is_case), embeddings).labels
+    return sample.model(found.model).assign(members.of(members.is_case)).labels
 
 
 def compare_with_counts(
@@ -92,10 +92,10 @@ def compare_with_counts(
     k, no_encoder = max(model.mixture.k, 2), embeddings[:, :0]
     plain = space_with(float(model.space.quiet_years), fitted, no_encoder, seed)
     labels, gains = [], []
-    for space, vectors in ((model.space, embeddings), (plain, no_encoder)):
-        sample = Sample.of(space, fitted.of(fitted.is_case), vectors)
+    for space in (model.space, plain):
+        sample = Sample.of(space, fitted.of(fitted.is_case))
         single, *_, several = list(islice(grow(sample.counts, sample.paths, seed), k))
-        counts = sample.model(several.model).counts(space.read(held_out, vectors))
+        counts = sample.model(several.model).counts(space.read(held_out))
         posterior = Posterior(several.model, counts)
         labels.append(posterior.labels)
         gains.append(posterior.log_likelihoods - Posterior(single.model, counts).log_likelihoods)

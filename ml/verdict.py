@@ -27,8 +27,15 @@ def judge(found: Search, gradient: Gradient, cases: int, nulls: int) -> Verdict:
     return Verdict(
         "subtypes",
         f"{cases:,} cases form {k} clusters. Few cases lie between them, and they overlap less "
-        f"than in {nulls} cohorts simulated from a continuum (p = {found.p_value:.2g}).",
+        f"than in {nulls} cohorts simulated from a continuum (p <= {found.p_value:.2g}).",
     )
+
+
+def with_given_k(verdict: Verdict, k: int, supported: int) -> Verdict:
+    given = f"The tables hold {k} cluster{'s' * (k > 1)}, as set by k"
+    if k > 1 and (k > supported or verdict.verdict != "subtypes"):
+        given += ": some of those divisions are arbitrary, however stable or confident they look"
+    return verdict.adding(f"{given}.")
 
 
 def judge_paper(cohort: Verdict, gradient: Gradient, k: int, agreement: float) -> Verdict:

@@ -1,6 +1,7 @@
 """Assigning the cases of another extract with a workspace's published models."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,13 +12,14 @@ from phenotrail.errors import UserError
 from phenotrail.extract.discovery import find_extract
 from phenotrail.extract.formats import LOOKUPS
 from phenotrail.ml import storing
+from phenotrail.ml.subtypes import SubtypeModel
 from phenotrail.orchestration import runner
 from phenotrail.orchestration.build import Build, OnStage, model_path
 from phenotrail.orchestration.step import Task
-from phenotrail.orchestration.steps.descriptions import missing_dictionary
 from phenotrail.orchestration.steps.histories import READS, read_histories
 from phenotrail.orchestration.steps.subtypes import WITHHELD_FILE, assignment_rows
 from phenotrail.settings import Settings
+from phenotrail.settings_file import read_settings
 from phenotrail.workspace import Workspace
 
 
@@ -32,41 +34,56 @@ class _Scratch(Workspace):
         return self.folder
 
 
-def assign(
-    workspace: Workspace, source: Path, study: str | None, on_progress: OnStage
-) -> tuple[pl.DataFrame, int]:
-    """A row for each case in `source`, and its number of people."""
+@dataclass(frozen=True)
+class Assigned:
+    rows: pl.DataFrame
+    people: int
+    left_out: list[tuple[str, int]]
+    """The selection steps that removed people with a code of the disease."""
+    verdict: str
+
+    def summary(self) -> Iterator[str]:
+        yield f"People: {self.people:,}. Cases, each with a row: {len(self.rows):,}."
+        for step, removed in self.left_out:
+            yield f"  Left out at '{step}': {removed:,}."
+        yield f"Cases unlike the training set (is_unusual): {self.rows['is_unusual'].sum():,}."
+        if self.verdict != "subtypes":
+            yield f"The study's verdict is '{self.verdict}', so its clusters are no subtypes."
+
+
+def assign(workspace: Workspace, source: Path, study: str | None, on_progress: OnStage) -> Assigned:
     with workspace.locked(), TemporaryDirectory(dir=workspace.private) as folder:
         study = _fitted_study(workspace, study)
         settings = _settings_for(workspace, study, source)
+        find_extract(settings.source, workspace.resolve)  # a wrong folder fails at once
         build = Build(_Scratch(workspace.root, Path(folder)), settings, study, on_progress)
         try:
-            runner.materialise(build, [*READS, "core.code_coverage"])
+            runner.materialise(build, [*READS, "cohort.attrition"])
             task = Task(build, study)
-            if missing := missing_dictionary(task):
-                raise UserError(missing)
             with build.stage("Assigning"):
-                rows = _assigned(workspace, task)
-            return rows, task.read("select count(*) from core.people").item()
+                rows = _rows(workspace, task)
+            query = (
+                "select step, removed from cohort.attrition where removed > 0 order by step_number"
+            )
+            return Assigned(
+                rows,
+                task.read("select count(*) from core.people").item(),
+                task.read(query).rows(),
+                workspace.sql(
+                    "select verdict from results.verdict where study = ?", [study]
+                ).item(),
+            )
         finally:
             build.disconnect()
 
 
-def _assigned(workspace: Workspace, task: Task) -> pl.DataFrame:
+def _rows(workspace: Workspace, task: Task) -> pl.DataFrame:
     folder = workspace.models / model_path(("models.subtypes", task.study_name))
     withheld = json.loads((folder / WITHHELD_FILE).read_text(encoding="utf-8"))
     people, members = read_histories(task, withheld)
     if not members.is_case.any():
         raise UserError(f"The extract has nobody who meets the case rules of '{task.study_name}'.")
-    from phenotrail.ml.condition_encoder import embed_descriptions
-    from phenotrail.ml.encoder import load_encoder
-    from phenotrail.ml.subtypes import SubtypeModel
-    from phenotrail.ml.tokenizer import load_tokenizer, tokenize
-
-    tokenizer = load_tokenizer(workspace.models / "tokenizer")
-    descriptions = tokenize(tokenizer, members.texts.tolist(), task.settings.text.max_tokens)
-    embeddings = embed_descriptions(load_encoder(workspace.models / "encoder"), descriptions)
-    found = storing.load(SubtypeModel, folder).assign(members.of(members.is_case), embeddings)
+    found = storing.load(SubtypeModel, folder).assign(members.of(members.is_case))
     return assignment_rows(people.filter("is_case"), found).sort("person_id")
 
 
@@ -94,7 +111,9 @@ def _settings_for(workspace: Workspace, study: str, source: Path) -> Settings:
         lookups += map(str, sorted(files))
     last_record, last_in_hospital = workspace.sql("""
         select max(event_date), max(event_date) filter (source = 'hospital')
-        from core.events where event_date <= current_date
+        from core.events
+        where event_date <= current_date
+            or (select count_if(event_date > current_date) > count(*) / 2 from core.records)
     """).row(0)
     ends = fitted.censor_dates
     ends = ends.model_copy(
@@ -103,10 +122,14 @@ def _settings_for(workspace: Workspace, study: str, source: Path) -> Settings:
             "cprd_hospital": ends.cprd_hospital or last_in_hospital,
         }
     )
-    changes = {"path": str(source.expanduser().resolve()), "lookups": lookups, "censor_dates": ends}
+    # How the new files are written is for today's settings to say.
+    changes = read_settings(workspace.settings_file).source.model_dump(
+        include={"date_order", "encoding"}
+    )
+    changes = {name: value for name, value in changes.items() if value is not None}
+    changes |= {"path": str(source.expanduser().resolve()), "covariates": None}
+    changes |= {"lookups": lookups, "censor_dates": ends}
+    unmatched = settings.studies[study].model_copy(update={"match_on": []})
     return settings.model_copy(
-        update={
-            "source": fitted.model_copy(update=changes),
-            "studies": {study: settings.studies[study]},
-        }
+        update={"source": fitted.model_copy(update=changes), "studies": {study: unmatched}}
     )

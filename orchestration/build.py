@@ -140,7 +140,11 @@ class Build:
         def made_from(study: str) -> object:
             return [__version__, step.uses(Task(self, study))]
 
-        return Node(step.reads, made_from, step.per_study)
+        def ignores(study: str) -> tuple[str, ...]:
+            is_paper = study != SHARED and self.settings.studies[study].recipe == "paper"
+            return () if is_paper else step.paper_only
+
+        return Node(step.reads, made_from, step.per_study, ignores)
 
 
 def model_path(part: Part) -> Path:

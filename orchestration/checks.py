@@ -93,6 +93,6 @@ CHECKS = [
         "foretelling",
         "Five years of records should foretell the final cluster better than chance.",
         "format('year {:g}: kappa {:.2f}', years_from_index, kappa)",
-        "years_from_index < 5 or kappa > 0",
+        "years_from_index < 5 or kappa > 2 / sqrt(people)",
     ),
 ]

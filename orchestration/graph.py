@@ -21,6 +21,8 @@ class Node:
     """All that the asset depends on for a study, apart from its parents."""
     per_study: bool = False
     """An asset is also per study if any parent is."""
+    ignores: Callable[[str], tuple[str, ...]] = lambda study: ()
+    """The parents that make no difference to a study."""
 
 
 class Graph:
@@ -84,7 +86,9 @@ class Graph:
 
     def _parents(self, part: Part) -> list[Part]:
         key, study = part
-        return [(p, study if p in self._per_study else SHARED) for p in self._nodes[key].parents]
+        node = self._nodes[key]
+        parents = (p for p in node.parents if p not in node.ignores(study))
+        return [(p, study if p in self._per_study else SHARED) for p in parents]
 
 
 def hash_of(value: Any) -> str:

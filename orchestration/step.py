@@ -75,6 +75,8 @@ class Step:
     """The settings and files that the output depends on."""
     per_study: bool = False
     """Needed only where nothing that it reads is per study."""
+    paper_only: tuple[str, ...] = ()
+    """The reads that do not outdate a study with another recipe."""
 
 
 def step(
@@ -83,5 +85,8 @@ def step(
     reads: Sequence[str],
     writes: Sequence[str],
     uses: Callable[[Task], Any] = lambda task: None,
+    paper_only: Sequence[str] = (),
 ) -> Callable[[Callable[[Task], Metadata]], Step]:
-    return lambda run: Step(run, run.__name__, label, tuple(reads), tuple(writes), uses)
+    return lambda run: Step(
+        run, run.__name__, label, tuple(reads), tuple(writes), uses, paper_only=tuple(paper_only)
+    )

@@ -15,6 +15,7 @@ def planted(kind, seed, cases=700, recodings=0):
     loads = {
         "organs": 0.6 + 8 * np.eye(THEMES)[subtype],
         "order": np.full((people, THEMES), 4.0),
+        "any pace": np.full((people, THEMES), 6.0),
         "severity": 3 * rng.gamma(1.5, 1 / 1.5, (people, 1)) * np.ones(THEMES),
         "factors": 3 * rng.gamma(1.5, 1 / 1.5, (people, THEMES)),
         "none": np.full((people, THEMES), 3.0),
@@ -26,6 +27,9 @@ def planted(kind, seed, cases=700, recodings=0):
     if kind == "order":
         peak = -3 + 5.5 * ((group + subtype[person]) % THEMES)
         years = np.where(is_case[person] & (group < THEMES), rng.normal(peak, 2), years)
+    if kind == "any pace":
+        peak = -1 + group * rng.lognormal(1.1, 0.5, people)[person]
+        years = np.where(is_case[person] & (group < THEMES), rng.normal(peak, 1.3), years)
     condition = group * CODES_EACH + rng.integers(CODES_EACH, size=len(person))
 
     again = np.repeat(np.arange(len(person)), rng.geometric(1 / (1 + recodings), len(person)) - 1)

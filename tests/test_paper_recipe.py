@@ -77,5 +77,11 @@ def test_a_given_k_publishes_the_papers_clusters_with_nobody_held_out(paper, tmp
     )
     clusters = workspace.sql("from results.clusters")
     assert clusters["cluster"].n_unique() == 2
+    cases = len(workspace.sql("from cohort.members where is_case"))
+    assert (
+        len(clusters)
+        < cases
+        == workspace.sql("from results.early_clusters")["person_id"].n_unique()
+    )
     assert clusters.filter(pl.col("is_held_out")).is_empty()
     assert workspace.sql("from results.concordance")["concordance"].is_null().all()

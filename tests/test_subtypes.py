@@ -24,20 +24,21 @@ from phenotrail.ml.verdict import Verdict, judge, judge_paper
 
 
 class Study:
-    def __init__(self, kind, seed=0, **options):
+    def __init__(self, kind, seed=0, change=lambda members: members, **options):
         self.members, self.truth = planted(kind, seed, **options)
+        self.members = change(self.members)
         self.cases = self.members.of(self.members.is_case)
         self.embeddings = np.zeros((len(self.members.names), 0))
         fitted = self.members.of(~self.members.is_held_out)
         space = learn_space(fitted, self.embeddings, seed)
-        self.sample = Sample.of(space, fitted.of(fitted.is_case), self.embeddings)
+        self.sample = Sample.of(space, fitted.of(fitted.is_case))
         found = search(self.sample.counts, self.sample.paths, 6, 19, seed)
         self.verdict = judge(found, validity.Gradient.of(self.sample), len(self.cases), 19).verdict
         self.model = self.sample.model(found.best.model)
         self.assigned = self.assign(self.cases)
 
     def assign(self, cases):
-        return self.model.assign(cases, self.embeddings)
+        return self.model.assign(cases)
 
 
 study = cache(Study)
@@ -64,6 +65,32 @@ def test_a_continuum_is_not_cut(kind, verdict, recodings, seed):
     assert (found.verdict, found.model.mixture.k) == (verdict, 1)
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_habits_of_many_small_practices_are_neither_subtypes_nor_a_gradient(seed):
+    def with_habits(members):
+        rng = np.random.default_rng(seed)
+        practice = rng.integers(100, size=len(members))
+        is_missed = members.condition // CODES_EACH == practice[members.person] % THEMES
+        is_missed |= (practice[members.person] < 50) & (members.condition % 2 == 0)
+        kept = ~is_missed | (rng.random(len(is_missed)) < 0.1)
+        records = {name: getattr(members, name)[kept] for name in ("person", "years", "condition")}
+        return replace(members, provider=practice.astype(str), **records)
+
+    assert Study("none", seed, with_habits, cases=1500).verdict == "none"
+
+
+def test_a_continuum_of_pace_is_not_cut():
+    assert Study("any pace", 1, cases=3000).verdict != "subtypes"
+
+
+def test_codes_that_training_never_saw_are_no_episodes():
+    found = study("organs", recodings=0)
+    reading = found.model.space.read(
+        replace(found.cases, names=np.char.add("new ", found.cases.names))
+    )
+    assert found.model.counts(reading).observed.sum() == 0
+
+
 def test_severity_follows_the_planted_conditions():
     found = study("severity", 0, recodings=0)
     cases = found.cases
@@ -88,12 +115,14 @@ def test_repeats_count_only_where_they_are_news():
         condition=np.array([7, 7, 8, 7, 7]),
     )
     assert without_repeats(members, 1).years.tolist() == [0, 0.6, 2, 2.1]
+    assert without_repeats(members, 2, longest_years=1).years.tolist() == [0, 0.6, 2, 2.1]
+    assert without_repeats(members, 2).years.tolist() == [0, 0.6, 2.1]
     assert without_repeats(members, 1, members.names == "").years.tolist() == [0, 2, 2.1]
 
 
 def test_true_clusters_are_stable_and_forced_ones_are_not():
     def scores(found, model):
-        labels = model.assign(found.cases, found.embeddings).labels
+        labels = model.assign(found.cases).labels
         relabel = partial(validity.refit_labels, model, found.members, found.embeddings)
         return validity.stability(labels, relabel, 4, 0).mean(axis=0)
 
@@ -141,7 +170,7 @@ def test_people_unlike_the_training_set_are_flagged():
 def test_a_saved_model_assigns_as_before(tmp_path):
     found = study("organs", recodings=0)
     storing.save(found.model, tmp_path)
-    again = storing.load(SubtypeModel, tmp_path).assign(found.cases, found.embeddings)
+    again = storing.load(SubtypeModel, tmp_path).assign(found.cases)
     assert np.array_equal(again.probabilities, found.assigned.probabilities)
 
 

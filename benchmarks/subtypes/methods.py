@@ -36,7 +36,7 @@ def histories_in(data: np.lib.npyio.NpzFile) -> Histories:
 def default(members: Histories, embeddings: np.ndarray) -> Found:
     sample, cases = _sample(members, embeddings), members.of(members.is_case)
     found = search.search(sample.counts, sample.paths, RULES.max_k, RULES.nulls, 0)
-    assigned = sample.model(found.best.model).assign(cases, embeddings)
+    assigned = sample.model(found.best.model).assign(cases)
     verdict = judge(found, Gradient.of(sample), len(cases), RULES.nulls).verdict
     return Found(assigned.labels, verdict, assigned.probabilities.max(axis=1))
 
@@ -44,8 +44,10 @@ def default(members: Histories, embeddings: np.ndarray) -> Found:
 def ablated(name: str, members: Histories, embeddings: np.ndarray, true_k: int) -> Found:
     if name == "the mixture (DTW alone, k given)":
         sample = _sample(members, embeddings)
-        reading = sample.reading.space.read(members.of(members.is_case), embeddings)
+        reading = sample.reading.space.read(members.of(members.is_case))
         return Found(partition(reading.paths(sample.edges), true_k, 10, 0, "dtw").labels)
+    if name == "circumstances":
+        members = replace(members, provider=np.full(len(members), ""))
     with _PATCHES[name]():
         return default(members, embeddings[:, :0] if name == "the encoder" else embeddings)
 
@@ -73,9 +75,7 @@ def paper(cohort: Path) -> Found:
 
 def _sample(members: Histories, embeddings: np.ndarray) -> Sample:
     fitted = members.of(~members.is_held_out)
-    return Sample.of(
-        themes.learn_space(fitted, embeddings, 0), fitted.of(fitted.is_case), embeddings
-    )
+    return Sample.of(themes.learn_space(fitted, embeddings, 0), fitted.of(fitted.is_case))
 
 
 def _without_controls() -> AbstractContextManager:
@@ -104,7 +104,8 @@ def _without_gaps() -> AbstractContextManager:
         trial = gaps.Trial(classes.model.k, gaps.neighbours(classes)[0])
         return [replace(trial, p_value=0.0)]
 
-    return patch.multiple(search, try_neighbours=all_apart, _cuts_a_continuum=lambda *_: False)
+    never = dict.fromkeys(["_cuts_a_continuum", "_is_long_chain"], lambda *_: False)
+    return patch.multiple(search, try_neighbours=all_apart, **never)
 
 
 _PATCHES = {

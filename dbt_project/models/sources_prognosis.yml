@@ -20,7 +20,7 @@ sources:
   - name: results
     tables:
       - name: early_clusters
-        description: One row per clustered case and early time, whether or not they were still alive and observed.
+        description: One row per case and early time, whether or not they were still alive and observed.
         columns:
           - &study {name: study, data_type: varchar, description: The study's name in the settings.}
           - {name: person_id, data_type: varchar, description: The person's id as given.}

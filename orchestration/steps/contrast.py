@@ -33,10 +33,10 @@ def contrast(task: Task) -> Metadata:
         raise UserError(missing)
     from phenotrail.ml.themes import UNRELATED, learn_space
 
-    _, members, embeddings = read_study(task)
+    (_, members), embeddings = read_study(task), condition_embeddings(task)
     space = learn_space(members.of(~members.is_held_out), embeddings, task.settings.seed)
     storing.save(space, task.model_folder("models.contrast"))
-    _, theme, _ = space.locate(members.names, embeddings)
+    _, theme, _ = space.locate(members.names)
     themed = np.flatnonzero(theme != UNRELATED)
     task.write(
         "fitted.condition_themes", pl.DataFrame({"condition_id": themed, "theme_id": theme[themed]})
@@ -48,10 +48,8 @@ def contrast(task: Task) -> Metadata:
     }
 
 
-def read_study(task: Task) -> tuple[pl.DataFrame, Histories, np.ndarray]:
-    """The members, their histories, and each condition's embedding."""
-    read = histories.read_histories(task, histories.leaked_conditions(task))
-    return *read, condition_embeddings(task)
+def read_study(task: Task) -> tuple[pl.DataFrame, Histories]:
+    return histories.read_histories(task, histories.leaked_conditions(task))
 
 
 def load_space(task: Task) -> Space:

@@ -30,6 +30,7 @@ _READS = (
     reads=[*_READS, "models.paper_encoder", "models.contrast"],
     writes=["models.classifiers", "fitted.predictions", "fitted.classifier_checks"],
     uses=lambda task: task.study.part(ClassifierRules),
+    paper_only=["models.paper_encoder"],
 )
 def classifiers(task: Task) -> Metadata:
     """Five classifiers of cases against controls, each tested on a fifth of the people."""
@@ -138,7 +139,7 @@ def _contrast_positions(task: Task) -> np.ndarray:
     from phenotrail.ml.themes import UNRELATED
 
     names = read_conditions(task)["condition_name"].to_numpy().astype(str)
-    places, theme, _ = load_space(task).locate(names, condition_embeddings(task))
+    places, theme, _ = load_space(task).locate(names)
     sums = _sums(task, np.column_stack([places, theme != UNRELATED]))
     return (sums[:, :-1] / (sums[:, -1:] + 1)).astype(np.float32)
 

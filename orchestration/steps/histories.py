@@ -16,7 +16,8 @@ READS = (
 def read_histories(task: Task, withheld: list[str]) -> tuple[pl.DataFrame, Histories]:
     """The members in order of person_key, and their histories without the `withheld` conditions."""
     members = task.read("""
-        select person_key, person_id, match_id, is_case, is_held_out, sex = 'male' as is_male,
+        select person_key, person_id, match_id, is_case, is_held_out,
+            case sex when 'male' then 1 when 'female' then 0 else 0.5 end::double as is_male,
             age_at_index, 1970 + (index_date - date '1970-01-01') / 365.25 as index_year,
             coalesce(providers.provider, '') as provider
         from cohort.members

@@ -29,7 +29,8 @@ _EARLY_YEARS = (0, 2, 5)
         *("models.subtypes", "results.clusters", "results.early_clusters"),
         *("results.verdict", "results.gains", "results.gaps"),
     ],
-    uses=lambda task: [task.study.part(ClusterRules), task.study.landmark_years],
+    uses=lambda task: [task.study.part(ClusterRules), task.study.landmark_years, task.study.recipe],
+    paper_only=["results.paper_clusters"],
 )
 def subtypes(task: Task) -> Metadata:
     """A mixture model of each case's course, which also assigns new people."""
@@ -42,12 +43,12 @@ def subtypes(task: Task) -> Metadata:
     from phenotrail.ml.search import search, with_classes
     from phenotrail.ml.subtypes import Sample, largest_first
     from phenotrail.ml.validity import Gradient
-    from phenotrail.ml.verdict import judge, judge_paper
+    from phenotrail.ml.verdict import judge, judge_paper, with_given_k
 
     study, seed = task.study, task.settings.seed
-    people, members, embeddings = read_study(task)
+    people, members = read_study(task)
     people, cases = people.filter("is_case"), members.of(members.is_case)
-    sample = Sample.of(load_space(task), cases.of(~cases.is_held_out), embeddings)
+    sample = Sample.of(load_space(task), cases.of(~cases.is_held_out))
     found = search(sample.counts, sample.paths, study.max_k, study.nulls, seed, task.progress)
     gradient = Gradient.of(sample)
     verdict = judge(found, gradient, len(cases), study.nulls)
@@ -57,7 +58,7 @@ def subtypes(task: Task) -> Metadata:
     if study.recipe == "paper":
         joined = people.join(paper, "person_id", "left", maintain_order="left")
         theirs = joined["cluster"].fill_null(-1).to_numpy()
-        ours = model.assign(cases, embeddings).labels
+        ours = model.assign(cases).labels
         agreement = adjusted_rand_score(theirs[theirs >= 0], ours[theirs >= 0])
         verdict = judge_paper(verdict, gradient, theirs.max() + 1, agreement)
         if study.k or verdict.verdict == "subtypes":
@@ -70,11 +71,11 @@ def subtypes(task: Task) -> Metadata:
         k = study.k or (model.mixture.k if verdict.verdict == "subtypes" else 1)
         if k != model.mixture.k:
             model = sample.model(with_classes(k, sample.counts, sample.paths, seed).model)
-        model = largest_first(model, cases, embeddings)
+        model = largest_first(model, cases)
 
-    k = _write_clusters(task, model, people, cases, embeddings, given)
+    k = _write_clusters(task, model, people, cases, given)
     if study.k:
-        verdict = verdict.adding(f"The tables hold {k} cluster{'s' * (k > 1)}, as set by k.")
+        verdict = with_given_k(verdict, k, found.best.model.k)
     folder = task.model_folder("models.subtypes")
     storing.save(model, folder)
     (folder / WITHHELD_FILE).write_text(json.dumps(leaked_conditions(task)), encoding="utf-8")
@@ -113,20 +114,18 @@ def _write_clusters(
     model: SubtypeModel,
     people: pl.DataFrame,
     cases: Histories,
-    embeddings: np.ndarray,
     given: np.ndarray | None,
 ) -> int:
     """`given` holds the paper's clusters, or -1. Its models have seen everybody."""
     is_held_out = pl.Series(cases.is_held_out & (given is None))
-    rows = assignment_rows(people, model.assign(cases, embeddings), given)
+    rows = assignment_rows(people, model.assign(cases), given)
     is_clustered = rows["cluster"] >= 0
     task.write("results.clusters", rows.with_columns(is_held_out=is_held_out).filter(is_clustered))
     for years in sorted({*_EARLY_YEARS, task.study.landmark_years}):
-        early = assignment_rows(people, model.assign(cases.until(years), embeddings))
+        early = assignment_rows(people, model.assign(cases.until(years)))
         early = early.with_columns(years_from_index=years, is_held_out=is_held_out)
-        task.write(
-            "results.early_clusters", early.drop("is_unusual", "unusual_in").filter(is_clustered)
-        )
+        # Everybody, because having enough snapshots depends on surviving the landmark.
+        task.write("results.early_clusters", early.drop("is_unusual", "unusual_in"))
     return int(rows["cluster"].to_numpy().max()) + 1
 
 

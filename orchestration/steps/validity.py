@@ -9,6 +9,7 @@ import polars as pl
 from phenotrail.ml import storing
 from phenotrail.orchestration.step import Metadata, Task, step
 from phenotrail.orchestration.steps.contrast import READS, read_study
+from phenotrail.orchestration.steps.encoders import condition_embeddings
 from phenotrail.orchestration.steps.paper import observed_paths
 from phenotrail.settings import StabilityRules
 
@@ -23,6 +24,7 @@ _READS = (*READS, "models.subtypes", "results.verdict")
     reads=[*_READS, "results.paper_clusters", "results.trajectories"],
     writes=["results.stability"],
     uses=lambda task: task.study.part(StabilityRules),
+    paper_only=["results.paper_clusters", "results.trajectories"],
 )
 def stability(task: Task) -> Metadata:
     if (model := _fitted_model(task)) is None:
@@ -35,8 +37,8 @@ def stability(task: Task) -> Metadata:
         labels, (_, paths) = task.read(query)["cluster"].to_numpy(), observed_paths(task)
         relabel = partial(clustering.refit_labels, paths, labels.max() + 1, study.metric)
     else:
-        _, members, embeddings = read_study(task)
-        labels = model.assign(members.of(members.is_case), embeddings).labels
+        (_, members), embeddings = read_study(task), condition_embeddings(task)
+        labels = model.assign(members.of(members.is_case)).labels
         relabel = partial(validity.refit_labels, model, members, embeddings)
     if labels.max() == 0:
         return {}
@@ -60,7 +62,7 @@ def count_baseline(task: Task) -> Metadata:
         return {}
     from phenotrail.ml.validity import compare_with_counts
 
-    _, members, embeddings = read_study(task)
+    (_, members), embeddings = read_study(task), condition_embeddings(task)
     if np.sum(members.is_case & members.is_held_out) < 2:
         return {}
     found = compare_with_counts(model, members, embeddings, task.settings.seed)

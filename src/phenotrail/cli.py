@@ -162,14 +162,14 @@ def assign(
         show("Loading the models", 0, 1)
         from phenotrail.orchestration import assignment
 
-        rows, people = assignment.assign(workspace, source, study, show)
+        found = assignment.assign(workspace, source, study, show)
+    rows = found.rows
     if ending == ".parquet":
         rows.write_parquet(out)
     else:
         with database.connect() as connection, out.open("w", encoding="utf-8", newline="") as file:
             write_csv(connection.from_arrow(rows.to_arrow()), file)
-    print(f"Of {people:,} people, {len(rows):,} are cases. Wrote their clusters to {out}.")
-    print(f"Unlike those that the model was fitted to: {rows['is_unusual'].sum():,}.")
+    print(*found.summary(), f"Wrote {out}.", sep="\n")
 
 
 @app.command()

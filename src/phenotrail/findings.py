@@ -80,18 +80,23 @@ def _study(reader: duckdb.DuckDBPyConnection, study: str) -> Iterator[str]:
 
 def _trust(rows: Rows) -> Iterator[str]:
     if scores := rows("results.stability", "jaccard, rating", "order by cluster"):
-        listed = ", ".join(f"{jaccard:.2f} {rating}" for jaccard, rating in scores)
-        yield f"  Stability of each cluster in resamples: {listed}."
+        listed = ", ".join(f"{jaccard:.3f} {rating}" for jaccard, rating in scores)
+        whose = (
+            "of the paper's clusters"
+            if rows("results.elbow", "k", "limit 1")
+            else "of each cluster"
+        )
+        yield f"  Stability {whose} in resamples (stable from 0.75): {listed}."
     columns = "avg(confidence), count_if(is_unusual), max(cluster)"
     for confidence, unusual, last in rows("results.clusters", columns):
         if last:
             yield f"  Mean confidence: {confidence:.0%}. Cases unlike the rest: {unusual:,}."
     columns = "encoder_gain, counts_gain, difference_low, difference_high"
-    for encoder, counts, low, high in rows("results.count_baseline", columns):
+    for k, encoder, counts, low, high in rows("results.count_baseline", f"k, {columns}"):
         outcome = "beats" if low > 0 else "loses to" if high < 0 else "ties with"
         yield (
             f"  On held-out cases the encoder {outcome} plain counts "
-            f"(log-likelihood gained: {encoder:z.2f} and {counts:z.2f})."
+            f"(log-likelihood gained by {k} classes: {encoder:z.2f} and {counts:z.2f})."
         )
 
 

@@ -18,7 +18,7 @@ def meaning_lines(rows: Rows) -> Iterator[str]:
         yield from _influences(rows)
     if stages := rows("results.stages", "stage, name", "order by stage"):
         listed = " | ".join(f"{stage} {name}" for stage, name in stages)
-        yield f"  Stages, earliest first: {listed}."
+        yield f"  Stages, which need not follow each other: {listed}."
 
 
 def _influences(rows: Rows) -> Iterator[str]:
@@ -34,9 +34,10 @@ def _influences(rows: Rows) -> Iterator[str]:
                 f"  The clusters follow {variable} (ARI {ari:z.2f}, {share:.0%} of the variance), "
                 f"which {'is' if variable == 'fold' else 'may be'} {reading}."
             )
+    whose = "The paper's clusters" if rows("results.elbow", "k", "limit 1") else "The clusters"
     if rest := [
-        f"{v} {ari:z.2f}" for v, ari, _, flagged in found if not flagged and ari is not None
+        f"{v} {share:.0%}" for v, _, share, flagged in found if not flagged and share is not None
     ]:
-        yield f"  Not flagged, with their ARI: {', '.join(rest)}."
+        yield f"  {whose} share little variance with: {', '.join(rest)}."
     if unmeasured := [variable for variable, ari, _, _ in found if ari is None]:
         yield f"  Unknown or the same for all cases: {', '.join(unmeasured)}."

@@ -4,22 +4,27 @@ from collections.abc import Iterator
 
 from phenotrail.findings_meaning import Rows
 
-_DEATH = "and outcome = 'death'"
-
 
 def prognosis_lines(rows: Rows) -> Iterator[str]:
-    """Nothing where no cases were clustered. Outcomes other than death are in the tables."""
-    counts = "people + fitted_people, events + fitted_events"
-    for people, deaths in rows("results.concordance", counts, f"{_DEATH} limit 1"):
-        yield f"  Deaths after the landmark: {deaths:,} of {people:,} cases.{_hazard_ratios(rows)}"
-    scores = "concordance, concordance - gain, gain, gain_low, gain_high"
-    for full, plain, gain, low, high in rows(
-        "results.concordance", scores, f"{_DEATH} and gain is not null"
+    """Nothing where no cases were clustered."""
+    counts = "distinct outcome, people + fitted_people, events + fitted_events"
+    ratios = "outcome, cluster, hazard_ratio, hazard_ratio_low, hazard_ratio_high, note"
+    hazards = rows("results.hazard_ratios", ratios, "order by cluster nulls last")
+    gains = "outcome, concordance, concordance - gain, gain, gain_low, gain_high"
+    scores = rows("results.concordance", gains, "and gain is not null")
+    for outcome, people, events in rows(
+        "results.concordance", counts, "order by outcome != 'death', 1"
     ):
-        yield (
-            f"  Held-out concordance for death: {plain:.2f} from age and sex, {full:.2f} with "
-            f"clusters and severity (gain {gain:+.3f}, 95% interval {low:+.3f} to {high:+.3f})."
-        )
+        yield f"  Outcome {outcome}, after the landmark: {events:,} of {people:,} cases."
+        if not events and outcome != "death":
+            yield "    Check that its code list matches the records."
+        else:
+            yield from _hazard_ratios([row[1:] for row in hazards if row[0] == outcome])
+        for _, full, plain, gain, low, high in (row for row in scores if row[0] == outcome):
+            yield (
+                f"    Held-out concordance: {plain:.2f} from age and sex, {full:.2f} with any "
+                f"clusters and severity (gain {gain:+.3f}, 95% interval {low:+.3f} to {high:+.3f})."
+            )
     if early := rows(
         "results.foretelling",
         "years_from_index, accuracy, baseline_accuracy",
@@ -32,16 +37,14 @@ def prognosis_lines(rows: Rows) -> Iterator[str]:
         )
 
 
-def _hazard_ratios(rows: Rows) -> str:
-    columns = "cluster, hazard_ratio, hazard_ratio_low, hazard_ratio_high"
-    found = rows("results.hazard_ratios", columns, f"{_DEATH} order by cluster nulls last")
+def _hazard_ratios(found: list[tuple]) -> Iterator[str]:
     ratios = [
         f"{ratio:.2f} ({low:.2f} to {high:.2f}) "
         + ("per doubling of severity" if cluster is None else f"for cluster {cluster} against 0")
-        for cluster, ratio, low, high in found
+        for cluster, ratio, low, high, _ in found
         if ratio is not None
     ]
-    text = f" Adjusted hazard ratios: {'; '.join(ratios)}." if ratios else ""
-    if missing := len(found) - len(ratios):
-        text += f" Ratios with no estimate: {missing} (see results.hazard_ratios)."
-    return text
+    if ratios:
+        yield f"    Adjusted hazard ratios, as assigned at the landmark: {'; '.join(ratios)}."
+    for note in dict.fromkeys(note for *_, note in found if note):
+        yield f"    {note}"

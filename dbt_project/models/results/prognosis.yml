@@ -27,4 +27,4 @@ models:
       - {name: accuracy, description: The share whose early cluster is their final one.}
       - {name: baseline_accuracy, description: The accuracy of always guessing their largest final cluster.}
       - {name: kappa, description: "Cohen's kappa, where 0 is chance. Null with one cluster."}
-      - {name: mean_confidence, description: The mean confidence in the early cluster. It should be near the accuracy.}
+      - {name: mean_confidence, description: The mean confidence in the early cluster.}
