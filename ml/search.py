@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from phenotrail.ml.dtw_kmeans import DTWKMeans, TooFewTrajectories
 from phenotrail.ml.gaps import Pair, Trial, neighbours, try_neighbours
-from phenotrail.ml.mixture import Counts, Posterior, fit, fit_classes
+from phenotrail.ml.mixture import Counts, Posterior, fit_classes
 from phenotrail.ml.progress import OnProgress, silent
 
-_TRIAL_STEPS = 10
+_STEPS = 70
 # Along a continuum, gains fall steadily, and overlaps creep up.
 _STILL_DISTINCT, _STILL_FALLING, _WELL_AFTER = 1.5, 1.3, 4
 # After the last true subtype, they drop to under this share.
@@ -22,43 +22,15 @@ _ELBOW = 0.35
 
 
 def grow(counts: Counts, paths: np.ndarray, seed: int) -> Iterator[Posterior]:
-    """The best fit found with 1, 2, 3... classes."""
-    best = fit_classes(counts, np.ones((len(counts), 1)))
-    while True:
-        yield best
-        k = best.model.k + 1
-        starts = [*_dtw_start(paths, k, seed), *_splits(best)]
-        if not starts:
-            return
-        trials = [fit_classes(counts, start, _TRIAL_STEPS) for start in starts]
-        best = fit(max(trials, key=lambda trial: trial.log_likelihood).model, counts)
+    """The fit with 1, 2, 3... classes, each started from DTW k-means on the paths."""
+    yield fit_classes(counts, np.ones((len(counts), 1)))
+    with suppress(TooFewTrajectories):
+        for k in count(2):
+            yield fit_classes(counts, np.eye(k)[_dtw_labels(paths, k, seed)], _STEPS)
 
 
-def _dtw_start(paths: np.ndarray, k: int, seed: int) -> Iterator[np.ndarray]:
-    try:
-        yield np.eye(k)[DTWKMeans(k, max_iter=10, random_state=seed).fit(paths).labels_]
-    except TooFewTrajectories:
-        return
-
-
-def _splits(posterior: Posterior) -> Iterator[np.ndarray]:
-    """Each class in turn, cut in two across the main direction of its residuals."""
-    counts, labels = posterior.counts, posterior.labels
-    for own in range(posterior.model.k):
-        members = np.flatnonzero(labels == own)
-        if len(members) < 10:
-            continue
-        part = counts.take(members)
-        rates = (part.observed.sum(axis=2) + 1) / (part.expected.sum(axis=2) + 1)
-        due = (part.expected * rates[:, :, None]).reshape(-1, len(members))
-        seen = part.observed.reshape(due.shape)
-        due *= (seen.sum(axis=0) + 1) / (due.sum(axis=0) + 1)
-        _, _, [scores] = randomized_svd((seen - due) / np.sqrt(due + 0.2), 1, random_state=0)
-        # The longer tail is where a small class would be.
-        scores *= np.sign((scores**3).sum())
-        split = labels.copy()
-        split[members[scores > np.quantile(scores, 0.67)]] = posterior.model.k
-        yield np.eye(posterior.model.k + 1)[split]
+def _dtw_labels(paths: np.ndarray, k: int, seed: int) -> np.ndarray:
+    return DTWKMeans(k, max_iter=10, random_state=seed).fit(paths).labels_
 
 
 def with_classes(k: int, counts: Counts, paths: np.ndarray, seed: int) -> Posterior:

@@ -78,6 +78,10 @@ def _sample(members: Histories, embeddings: np.ndarray) -> Sample:
     return Sample.of(themes.learn_space(fitted, embeddings, 0), fitted.of(fitted.is_case))
 
 
+def _random_labels(paths: np.ndarray, k: int, seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).integers(k, size=len(paths))
+
+
 def _without_controls() -> AbstractContextManager:
     def everything_in_excess(histories, features, ridge):
         # Basis.features puts a constant after the conditions' own axes, and its ridge is 1.
@@ -118,8 +122,7 @@ _PATCHES = {
     "circumstances": _without_circumstances,
     "severity": lambda: patch.object(mixture, "SEVERITIES", np.ones_like(mixture.SEVERITIES)),
     "own theme levels": lambda: patch.object(mixture, "_SHAPES", (200.0, 200.0)),
-    "the DTW start": lambda: patch.object(search, "_dtw_start", lambda *_: ()),
-    "the split starts": lambda: patch.object(search, "_splits", lambda *_: ()),
+    "DTW (random starts)": lambda: patch.object(search, "_dtw_labels", _random_labels),
     "the gap tests": _without_gaps,
 }
 ABLATIONS = (*_PATCHES, "the mixture (DTW alone, k given)")

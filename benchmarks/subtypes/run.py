@@ -26,10 +26,13 @@ from phenotrail.simulator import POPULATIONS, simulate
 
 DRAWS = ("t2d-100", "copd-101", "ckd-102", "heart_failure-103")
 NULL_DRAWS = (*DRAWS, "t2d-104", "copd-105", "ckd-106", "t2d-107-41000")
+# Small enough for paper.py on a CPU.
+SMALL = "organs-t2d-108-2000"
 ABLATED_DRAWS = DRAWS[:2]
 
 
 def cohort_names() -> Iterator[str]:
+    yield SMALL
     for population, kind in POPULATIONS.items():
         yield from (f"{population}-{draw}" for draw in (DRAWS if kind.k > 1 else NULL_DRAWS))
 
@@ -97,6 +100,9 @@ def _scored(found: Found, truth: np.ndarray, fold: np.ndarray, provider: np.ndar
 
 
 def tables(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    is_small = pl.format("{}-{}", "population", "draw") == SMALL
+    yield rows.filter(is_small).select("method", "ari", "k", "fold_ari", "provider_ari")
+    rows = rows.filter(~is_small)
     ari, is_right = pl.col("ari"), pl.col("k") == pl.col("true_k")
     with_subtypes, is_ablation = pl.col("true_k") > 1, pl.col("method").is_in(methods.ABLATIONS)
     main = rows.filter(with_subtypes, ~is_ablation)
@@ -129,6 +135,7 @@ def tables(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
     ablated = ablated.filter(pl.col("draw").is_in(ABLATED_DRAWS))
     counts = ablated.group_by("method").agg(
         right_k=(is_right & with_subtypes).sum(),
+        overconfidence=pl.col("overconfidence").filter(with_subtypes).mean(),
         false_subtypes=((pl.col("verdict") == "subtypes") & ~with_subtypes).sum(),
     )
     yield (
