@@ -5,7 +5,7 @@ require-dbt-version: ">=1.11.0"
 flags:
   send_anonymous_usage_stats: false
 
-# The schemas core, cohort and results are published. Models in staging and internal are not.
+# The schemas staging and internal are not published.
 models:
   phenotrail:
     +materialized: table
@@ -38,3 +38,5 @@ models:
       +schema: results
       internal:
         +schema: internal
+    subgroups:
+      +schema: subgroups

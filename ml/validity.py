@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
 from phenotrail.ml.histories import Histories
+from phenotrail.ml.jaccard import best_jaccard
 from phenotrail.ml.mixture import Posterior
 from phenotrail.ml.progress import OnProgress, silent
 from phenotrail.ml.repeats import halves_agreement
@@ -55,10 +56,7 @@ def stability(
     refits = (delayed(relabel)(np.random.default_rng([seed, b])) for b in range(bootstraps))
     with threadpool_limits(1):
         for others in Parallel(n_jobs=-1, prefer="threads", return_as="generator")(refits):
-            shared = np.zeros((labels.max() + 1, others.max() + 1))
-            np.add.at(shared, (labels, others), 1)
-            either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-            found.append((shared / np.maximum(either, 1)).max(axis=1))
+            found.append(best_jaccard(labels, others, labels.max() + 1))
             on_progress(len(found), bootstraps)
     return np.array(found)
 

@@ -7,6 +7,7 @@ from typing import Any
 import dagster as dg
 
 from phenotrail.errors import UserError
+from phenotrail.ml.dmnn.errors import UnusableTable
 from phenotrail.orchestration import publication
 from phenotrail.orchestration.build import Build
 from phenotrail.orchestration.catalogue import TableSpec, read_catalogue, table_key
@@ -43,7 +44,7 @@ def asset_key(key: str) -> dg.AssetKey:
 def plain_failures() -> Iterator[None]:
     try:
         yield
-    except (UserError, FloatingPointError) as error:
+    except (UserError, UnusableTable, FloatingPointError) as error:
         raise dg.Failure(str(error), allow_retries=False) from None
 
 
@@ -167,7 +168,11 @@ def _run_dbt(build: Build, models: set[str], tests: set[str]) -> dict[str, Any]:
     names = sorted({key.partition(".")[2] for key in models} | tests)
     if not names:
         return {}
-    schemas = [s for s in ("core", "cohort", "results") if any(k.startswith(s) for k in models)]
+    schemas = [
+        s
+        for s in ("core", "cohort", "results", "subgroups")
+        if any(k.startswith(s) for k in models)
+    ]
     label, started = f"SQL: {', '.join(schemas) or 'supporting models'}", list[str]()
 
     def on_start(name: str) -> None:

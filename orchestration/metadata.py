@@ -14,7 +14,8 @@ _PREVIEWED = {
     *("results.top_markers", "results.verdict", "results.cluster_demographics"),
     *("results.gains", "results.gaps", "results.stability", "results.count_baseline"),
     *("results.influences", "results.cluster_names", "results.stages", "results.foretelling"),
-    *("results.hazard_ratios", "results.concordance"),
+    *("results.hazard_ratios", "results.concordance", "subgroups.summary"),
+    *("subgroups.descriptions", "subgroups.trials", "subgroups.cluster_crossing"),
 }
 _PREVIEW_ROWS = 40
 

@@ -13,7 +13,7 @@ from phenotrail.orchestration.ledger import REPORT, SHARED, WAREHOUSE, Part
 
 RUNS = "results.runs"
 _UNPUBLISHED_RUN = ("unpublished run", SHARED)
-_PUBLISHED = ("core.", "cohort.", "results.", "models.")
+_PUBLISHED = ("core.", "cohort.", "results.", "subgroups.", "models.")
 _LIBRARIES = (
     *("phenotrail", "dagster", "dbt-core", "duckdb", "numba"),
     *("numpy", "tokenizers", "torch", "transformers", "umap-learn"),
@@ -75,7 +75,7 @@ def stale_reports(build: Build) -> list[str]:
 def write_report(build: Build, study: str) -> None:
     from phenotrail.report import write_report
 
-    results = [(key, study) for key in build.keys if key.startswith("results.")]
+    results = [(key, study) for key in build.keys if key.startswith(("results.", "subgroups."))]
     if not warehouse_is_current(build) or not all(map(build.graph.is_current, results)):
         raise UserError(f"The report needs all of the results of '{study}', published.")
     write_report(build.workspace, study)

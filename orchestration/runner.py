@@ -26,7 +26,14 @@ _STOPS: dict[Until, tuple[str, ...]] = {
         *("results.correlations", "results.top_markers"),
     ),
     "clusters": (
-        *("models.", "results.cluster", "results.verdict", "results.gains", "results.gaps"),
+        *(
+            "models.contrast",
+            "models.subtypes",
+            "results.cluster",
+            "results.verdict",
+            "results.gains",
+            "results.gaps",
+        ),
         *("results.elbow", "results.theme_prevalence", "results.influences", "results.stability"),
     ),
 }

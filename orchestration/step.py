@@ -34,9 +34,9 @@ class Task:
     def study(self) -> Study:
         return self.settings.studies[self.study_name]
 
-    def read(self, query: str) -> pl.DataFrame:
+    def read(self, query: str, **parameters: object) -> pl.DataFrame:
         """Answer a query, in which `$study` is this task's study."""
-        parameters = {"study": self.study_name} if "$study" in query else {}
+        parameters |= {"study": self.study_name} if "$study" in query else {}
         return self.build.connection().sql(query, params=parameters).pl()
 
     def write(self, table: str, rows: pl.DataFrame) -> None:

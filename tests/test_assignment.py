@@ -12,7 +12,12 @@ SETTINGS = """
 source = {path = "extract", format = "events"}
 encoder = {hidden_size = 32, layers = 1, heads = 2}
 context = {steps = 100, learning_rate = 3e-3}
-studies.copd = {disease = "copd", max_k = 5, bootstraps = 3}
+
+[studies.copd]
+disease = "copd"
+max_k = 5
+bootstraps = 3
+subgroups = {repeats = 1, horizon_years = 5}
 """
 
 
@@ -59,17 +64,45 @@ def test_a_few_people_alone_get_the_clusters_that_they_had_in_the_cohort(workspa
     assert not list(workspace.private.glob("tmp*"))
 
 
-def test_held_out_peoples_records_change_nobody_elses_cluster(workspace, tmp_path):
-    changed = copy_of(workspace, tmp_path)
-    held_out = changed.sql("select person_id from results.clusters where is_held_out")["person_id"]
-    events = read(changed.root / "extract/events.csv")
-    is_dropped = (
-        pl.col("person_id").is_in(held_out.implode())
-        & (pl.col("date") > "2012")
-        & (pl.int_range(pl.len()) % 2 == 0)
+def test_outcome_subgroups_cover_the_cases_at_risk_and_are_crossed_with_the_clusters(workspace):
+    assigned = workspace.sql("""
+        from subgroups.assignments join results.clusters on row_id = person_id
+        join (select * exclude (outcome, cluster) from results.follow_up) using (person_id)
+    """)
+    assert len(assigned) == len(workspace.sql("from results.follow_up")) > 500
+    assert assigned.filter(
+        "is_fitted", pl.col("is_held_out") | (pl.col("start_years") > 0)
+    ).is_empty()
+    died = (pl.col("status") == "event") & (pl.col("end_years") <= 5)
+    assert assigned.select((pl.col("outcome") == 1).fill_null(False) == died).to_series().all()
+    assert workspace.sql("select sum(people) from subgroups.cluster_crossing").item() == len(
+        assigned
     )
-    events.filter(~is_dropped).write_csv(changed.root / "extract/events.csv")
-    cli("run", changed.root, "--until", "clusters").succeeded()
-    query = "select probabilities, severity from results.clusters where {} order by person_id"
-    for who, is_same in (("not is_held_out", True), ("is_held_out", False)):
-        assert (rows(changed, query.format(who)) == rows(workspace, query.format(who))) == is_same
+    leading = workspace.sql("select feature from subgroups.risk_factors where rank <= 3")
+    assert "age" in leading["feature"]
+    assert "Outcome subgroups" in workspace.report("copd").read_text()
+
+
+def test_held_out_peoples_later_records_reach_no_model_and_no_prediction(workspace, tmp_path):
+    changed = copy_of(workspace, tmp_path)
+    held_out = changed.sql("""
+        select person_id, (index_date + 1830)::varchar as landmark
+        from results.clusters join cohort.members using (person_id) where is_held_out
+    """)
+    events = read(changed.root / "extract/events.csv")
+    landmarks = events.join(held_out, "person_id", "left", maintain_order="left")["landmark"]
+    is_dropped = (events["date"] > landmarks).fill_null(False)
+    assert is_dropped.sum() > 1000
+    # Half of the later records go, and the rest become heart failure.
+    later = events.filter(is_dropped).gather_every(2).with_columns(code=pl.lit("I500"))
+    pl.concat([events.filter(~is_dropped), later]).write_csv(changed.root / "extract/events.csv")
+    cli("run", changed.root).succeeded()
+
+    def is_same(query):
+        return rows(changed, f"{query} order by all") == rows(workspace, f"{query} order by all")
+
+    clusters = "select person_id, confidence, severity from results.clusters where"
+    assert is_same(f"{clusters} not is_held_out")
+    assert not is_same(f"{clusters} is_held_out")
+    assert is_same("select person_id, years_from_index, confidence from results.early_clusters")
+    assert is_same("from subgroups.assignments")

@@ -39,6 +39,7 @@ PUBLIC_COLUMNS = {
     "results.theme_prevalence": "study, cluster, theme, people_at_risk, prevalence",
     "results.cluster_demographics": "study, cluster, size",
     "results.metrics": "study, model, fold, metric, value",
+    "subgroups.summary": "study, task, k, reason",
     "results.runs": "study, settings, seed, versions, input_fingerprints, stage_seconds",
 }
 SCORED = "from results.embeddings join cohort.members using (study, person_id)"

@@ -11,6 +11,7 @@ from phenotrail.orchestration.steps import (
     prognosis,
     reference,
     stages,
+    subgroups,
     subtypes,
     text,
     trajectories,
@@ -43,4 +44,5 @@ def steps_for(source_format: SourceFormat) -> list[Step]:
         meaning.themes,
         stages.stages,
         prognosis.prognosis,
+        subgroups.subgroups,
     ]

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from os import PathLike
 
+    from phenotrail.ml.dmnn.estimators import DMNNClassifier, DMNNRegressor
     from phenotrail.ml.dtw_kmeans import DTWKMeans
     from phenotrail.workspace import Workspace
 
 __version__ = "0.1.0"
-__all__ = ["DTWKMeans", "__version__", "open"]
+__all__ = ["DMNNClassifier", "DMNNRegressor", "DTWKMeans", "__version__", "open"]
+_ESTIMATORS = {
+    "DMNNClassifier": "dmnn.estimators",
+    "DMNNRegressor": "dmnn.estimators",
+    "DTWKMeans": "dtw_kmeans",
+}
 
 
 def open(directory: str | PathLike[str]) -> Workspace:
@@ -23,8 +30,6 @@ def open(directory: str | PathLike[str]) -> Workspace:
 
 def __getattr__(name: str) -> Any:
     # numba and scikit-learn take seconds to import, and most callers only query.
-    if name == "DTWKMeans":
-        from phenotrail.ml.dtw_kmeans import DTWKMeans
-
-        return DTWKMeans
+    if name in _ESTIMATORS:
+        return getattr(import_module(f"phenotrail.ml.{_ESTIMATORS[name]}"), name)
     raise AttributeError(f"module 'phenotrail' has no attribute {name!r}")

@@ -11,6 +11,7 @@ import typer
 
 from phenotrail import __version__
 from phenotrail.errors import UserError
+from phenotrail.ml.dmnn.errors import UnusableTable
 from phenotrail.source_formats import SourceFormat
 from phenotrail.workspace import SETTINGS_FILE, Workspace
 
@@ -173,6 +174,53 @@ def assign(
 
 
 @app.command()
+def subgroups(
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, Excel or Parquet file.")],
+    outcome: Annotated[str, typer.Option(help="The column to predict: two classes, or numbers.")],
+    out: Annotated[Path, typer.Option(help="A folder for the warehouse, report and model.")],
+    id_column: Annotated[
+        str | None, typer.Option("--id", help="The column that names each row.")
+    ] = None,
+    drop: Annotated[list[str] | None, typer.Option(help="A column to ignore. Repeatable.")] = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(help="A flagged column to use anyway. Repeatable.")
+    ] = None,
+    categorical: Annotated[
+        list[str] | None, typer.Option(help="A column of codes. Repeatable.")
+    ] = None,
+    positive: Annotated[str | None, typer.Option(help="The class to predict.")] = None,
+    strata: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN[=CUT,CUT]", help="Also rank risk factors within these. Repeatable."
+        ),
+    ] = None,
+    recipe: Annotated[Literal["default", "paper"], typer.Option(help="The network.")] = "default",
+    k: Annotated[int | None, typer.Option(min=1, max=20, help="Left out, the data decide.")] = None,
+    repeats: Annotated[int, typer.Option(min=1, max=100, help="Splits to evaluate on.")] = 5,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes every result.")] = 0,
+    encoding: Annotated[str, typer.Option(help="Of a text file, such as cp1252.")] = "utf-8",
+) -> None:
+    """Find the groups of rows in which different risk factors drive an outcome."""
+    from phenotrail import terminal
+    from phenotrail.findings import table_findings
+
+    with terminal.stages() as show:
+        show("Starting", 0, 1)
+        from phenotrail.ml.dmnn.analysis import Options
+        from phenotrail.subgroups import command
+
+        request = command.Request(
+            table, outcome, id_column, drop or [], keep or [], categorical or [], positive, encoding
+        )
+        options = Options(
+            recipe, k, repeats=repeats, strata=command.cuts_in(strata or []), seed=seed
+        )
+        notes = command.run(request, options, out, show)
+    print(*notes, *table_findings(Workspace.open(out)), sep="\n")
+
+
+@app.command()
 def sql(
     directory: Directory,
     query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL. It cannot write.")],
@@ -219,7 +267,7 @@ def main() -> None:
         status = app(standalone_mode=False)
     except typer.TyperException as error:
         _fail(error.format_message(), 2)
-    except (UserError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+    except (UserError, UnusableTable, duckdb.IOException, duckdb.OutOfMemoryException) as error:
         _fail(str(error))
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

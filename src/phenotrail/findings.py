@@ -6,6 +6,7 @@ import duckdb
 
 from phenotrail.findings_meaning import Rows, meaning_lines
 from phenotrail.findings_prognosis import prognosis_lines
+from phenotrail.subgroups.findings import subgroup_lines
 from phenotrail.workspace import Workspace
 
 
@@ -20,6 +21,20 @@ def findings(workspace: Workspace, only_study: str | None = None) -> Iterator[st
     yield f"Warehouse: {workspace.warehouse}"
     if workspace.previous.is_dir():
         yield f"Earlier results, now out of date: {workspace.previous}"
+
+
+def table_findings(workspace: Workspace) -> Iterator[str]:
+    """Of `phenotrail subgroups`."""
+    with workspace.reader() as reader:
+
+        def rows(table: str, columns: str, rest: str = "") -> list[tuple]:
+            return _rows(reader, table, f"select {columns}", f"where true {rest}")
+
+        [(count, known)] = rows("subgroups.assignments", "count(*), count(outcome)")
+        yield f"{count:,} rows, of which {known:,} have an outcome."
+        yield from subgroup_lines(rows)
+    yield f"Report: {workspace.report('subgroups')}"
+    yield f"Warehouse: {workspace.warehouse}"
 
 
 def _records(reader: duckdb.DuckDBPyConnection) -> Iterator[str]:
@@ -76,6 +91,7 @@ def _study(reader: duckdb.DuckDBPyConnection, study: str) -> Iterator[str]:
     yield from meaning_lines(rows)
     yield from _trust(rows)
     yield from prognosis_lines(rows)
+    yield from subgroup_lines(rows)
 
 
 def _trust(rows: Rows) -> Iterator[str]:

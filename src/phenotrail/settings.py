@@ -26,9 +26,9 @@ def _increasing(values: list[Any]) -> list[Any]:
     return values
 
 
-def _known_encodings(given: Encodings) -> Encodings:
+def known_encodings(given: Encodings) -> Encodings:
     if isinstance(given, dict):
-        return {pattern: str(_known_encodings(name)) for pattern, name in given.items()}
+        return {pattern: str(known_encodings(name)) for pattern, name in given.items()}
     try:
         name = given and codecs.lookup(given).name
         "".encode(name or "utf-8")  # refuses codecs such as base64
@@ -92,7 +92,7 @@ class Source(Group):
     lookups: OneOrMore = []
     covariates: str | None = None
     withdrawals: OneOrMore = []
-    encoding: Annotated[Encodings, AfterValidator(_known_encodings)] = None
+    encoding: Annotated[Encodings, AfterValidator(known_encodings)] = None
     date_order: DateOrder | None = None
     censor_dates: CensorDates = CensorDates()
 
@@ -233,6 +233,16 @@ class OutcomeRules(LandmarkRules):
     """Covariates beside age and sex. Left out, it is all of them."""
 
 
+class SubgroupRules(Group):
+    outcome: str = "death"
+    horizon_years: Annotated[float, Field(gt=0, le=120)] | None = None
+    recipe: Literal["default", "paper"] = "default"
+    k: Annotated[int, Field(ge=1, le=20)] | None = None
+    max_k: Annotated[int, Field(ge=1, le=20)] = 5
+    repeats: Annotated[int, Field(ge=1, le=100)] = 5
+    strata: dict[str, list[float]] = {}
+
+
 class Study(
     CohortRules,
     LeakRules,
@@ -252,6 +262,13 @@ class Study(
     exclude_before: OneOrMore = []
     exclude_ever: OneOrMore = []
     themes: str | None = None
+    subgroups: SubgroupRules = SubgroupRules()
+
+    @model_validator(mode="after")
+    def _subgroups_have_an_outcome(self) -> Self:
+        if self.subgroups.outcome not in ("death", *self.outcomes):
+            raise ValueError("subgroups.outcome must be death or a name in outcomes")
+        return self
 
     @property
     def snapshots_needed(self) -> int:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 SETTINGS_FILE = "phenotrail.toml"
+TABLE_MARKER = ".phenotrail-subgroups"
+"""Marks the folder that `phenotrail subgroups` wrote, which has no settings."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Workspace:
     @classmethod
     def open(cls, directory: str | PathLike[str]) -> Self:
         workspace = cls(Path(directory).expanduser().resolve())
-        if not workspace.settings_file.is_file():
+        if not (workspace.settings_file.is_file() or (workspace.root / TABLE_MARKER).is_file()):
             raise UserError(
                 f"{directory} is not a workspace: it has no {SETTINGS_FILE}. "
                 "Make one with 'phenotrail init' or 'phenotrail demo'."

@@ -66,7 +66,7 @@ class DataFile:
     def wrong_encoding(self) -> UserError:
         return UserError(
             f"{self.name} is not {self.encoding} text. Name its encoding, such as cp1252 or "
-            "utf-16, in source.encoding (--encoding for init), or save it as UTF-8."
+            "utf-16, in source.encoding (or --encoding), or save it as UTF-8."
         )
 
 
@@ -105,7 +105,10 @@ def readable_copy(file: DataFile, scratch: Path) -> DataFile:
     if file.ending == ".xlsx":
         with _workbook(file) as reader:
             cells = reader.load_sheet(file.sheet or 0, header_row=None, dtypes="string")
-            cells.to_polars().write_csv(copy.path, include_header=False)
+            rows = cells.to_polars()
+            # A header is looked for line by line.
+            unwrapped = [values.str.replace_all(r"\s*\n\s*", " ") for values in rows]
+            rows.with_columns(unwrapped).write_csv(copy.path, include_header=False)
     elif needs_decoding:
         with file.open() as packed, copy.path.open("w", encoding="utf-8") as text:
             shutil.copyfileobj(io.TextIOWrapper(packed, file.encoding), text)

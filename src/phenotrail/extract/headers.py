@@ -13,7 +13,6 @@ from phenotrail.settings import plain_name
 
 MAX_TITLE_LINES = 20
 MAX_LINE_BYTES = 2_000_000
-_SEPARATORS = "\t,;|"
 
 
 class MissingColumns(UserError):
@@ -45,7 +44,7 @@ class Header:
 def read_header(file: DataFile, table: Table) -> Header:
     """The first line that has all of the table's required columns."""
     fewest_missing: list[str] | None = None
-    for header in _candidates(file):
+    for header in _candidates(file, table.separators):
         found = _places(header.names, table)
         missing = [c.label or c.name for c in table.columns if c.required and not found[c.name]]
         if table.needs_one_of and not any(found[name] for name in table.needs_one_of):
@@ -76,7 +75,8 @@ def _places(names: tuple[str, ...], table: Table) -> dict[str, list[int]]:
         pattern = re.compile(rf"([a-z_]+\.)?({column.header or column.name})")
         fitting = [place for place, name in enumerate(plain_names) if pattern.fullmatch(name)]
         exact = [place for place in fitting if plain_names[place] == column.name]
-        found[column.name] = exact or fitting
+        bare = [place for place in fitting if re.fullmatch(column.header, plain_names[place])]
+        found[column.name] = exact or (bare if len(bare) == 1 else fitting)
     return found
 
 
@@ -88,14 +88,14 @@ def _refuse_repeats(header: Header, table: Table, found: dict[str, list[int]]) -
         raise UserError(f"{header.file.name} has two columns of the same name.")
 
 
-def _candidates(file: DataFile) -> Iterator[Header]:
+def _candidates(file: DataFile, separators: str) -> Iterator[Header]:
     if file.ending == ".parquet":
         yield _parquet_header(file)
         return
     for lines_above, line in enumerate(first_lines(file)):
         if line.strip():
             # The separator that gives the most fields goes first, for tables of one column.
-            for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
+            for separator in sorted(separators, key=line.count, reverse=True):
                 yield Header(file, _fields(line, separator), separator, lines_above)
 
 

@@ -37,6 +37,7 @@ class Table:
     """Of its `.txt` files, as their publisher writes them. Other files are UTF-8."""
     date_order: DateOrder | None = None
     keeps_other_columns: bool = False
+    separators: str = "\t,;|"
     needs_one_of: tuple[str, ...] = ()
     """Optional columns that cannot all be absent."""
 

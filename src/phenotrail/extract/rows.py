@@ -45,6 +45,19 @@ def text_sql(header: Header, column: Column) -> str:
     return _without_gaps(f"trim({_field(header, column)}::varchar)", header, column)
 
 
+def number_sql(text: str, separator: str) -> str:
+    """The numbers that a plain cast misses."""
+    # Laboratories write >90. In 1,234 the comma is a decimal one only beside semicolons.
+    decimals = r"\d+" if separator == ";" else r"\d\d?"
+    bare = f"replace(ltrim({text}, '<>= '), ' ', '')"
+    return rf"""case
+        when regexp_full_match({bare}, '-?[\d.]+,{decimals}')
+            then try_cast(replace(replace({bare}, '.', ''), ',', '.') as double)
+        when regexp_full_match({bare}, '-?\d+(,\d\d\d)*(\.\d+)?')
+            then try_cast(replace({bare}, ',', '') as double)
+    end"""
+
+
 def typed_rows_sql(header: Header, table: Table, file_id: int, order: DateOrder | None) -> str:
     """A file's rows that are not blank, in the columns of `column_definitions`."""
     # Each field is first read the quick way, once. Only what that misses takes the slow one.
@@ -123,15 +136,7 @@ def _value_sql(header: Header, column: Column, order: DateOrder | None) -> str:
         slow = date_sql(text, order, accept_year=column.kind == "date_or_year")
         is_read = f"{quick} >= date '1000-01-01'"
     elif column.kind == "number":
-        # Laboratories write >90. In 1,234 the comma is a decimal one only beside semicolons.
-        decimals = r"\d+" if header.separator == ";" else r"\d\d?"
-        bare = f"replace(ltrim({text}, '<>= '), ' ', '')"
-        slow = rf"""case
-            when regexp_full_match({bare}, '-?[\d.]+,{decimals}')
-                then try_cast(replace(replace({bare}, '.', ''), ',', '.') as double)
-            when regexp_full_match({bare}, '-?\d+(,\d\d\d)*(\.\d+)?')
-                then try_cast(replace({bare}, ',', '') as double)
-        end"""
+        slow = number_sql(text, header.separator)
         is_read = f"isfinite({quick})"
     else:
         return _without_gaps(quick, header, column)

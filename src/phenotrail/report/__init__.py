@@ -3,10 +3,11 @@
 import json
 from pathlib import Path
 
-import jinja2
 import polars as pl
 
 from phenotrail.report import figures
+from phenotrail.report.subgroups import section
+from phenotrail.report.templates import render
 from phenotrail.workspace import Workspace
 
 _QUERIES = {
@@ -43,6 +44,7 @@ _QUERIES = {
         from results.cluster_demographics, unnest(map_entries(people_by_ethnicity)) as _ (entry)
         where study = $study order by all
     """,
+    "crossing": "from subgroups.cluster_crossing where study = $study order by all",
     "elbow": "from results.elbow where study = $study order by k, seed",
     "sweep": "from results.sweep_similarity where study = $study order by all",
     "runs": "from results.runs where study = $study order by published_at",
@@ -57,25 +59,23 @@ def write_report(workspace: Workspace, study: str) -> Path:
     with workspace.reader() as reader:
         tables = {n: reader.sql(q, params={"study": study}).pl() for n, q in _QUERIES.items()}
         tables["quality"] = reader.sql(_QUALITY).pl()
+        subgroups = section(reader, study)
     unfinished = workspace.private / "report.html"
-    unfinished.write_text(_page(study, tables), encoding="utf-8")
+    unfinished.write_text(_page(study, tables, subgroups), encoding="utf-8")
     workspace.reports.mkdir(exist_ok=True)
     return unfinished.replace(workspace.report(study))
 
 
-def _page(study: str, tables: dict[str, pl.DataFrame]) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(number=_number, shortest="{:g}".format)
+def _page(study: str, tables: dict[str, pl.DataFrame], subgroups: dict[str, object]) -> str:
     verdict, run = tables["verdict"].row(0, named=True), tables["runs"].row(-1, named=True)
     ethnicity = tables["ethnicity"]
-    return environment.get_template("page.html").render(
-        {name: table.to_dicts() for name, table in tables.items() if name != "points"},
+    return render(
+        "page.html",
+        **{
+            name: table.to_dicts()
+            for name, table in tables.items()
+            if name not in ("points", "verdict", "ethnicity")
+        },
         study=study,
         verdict=verdict,
         mean_metrics=tables["metrics"].mean().row(0, named=True),
@@ -85,9 +85,5 @@ def _page(study: str, tables: dict[str, pl.DataFrame]) -> str:
         settings=json.loads(run["settings"]),
         versions=json.loads(run["versions"]),
         figures=figures.draw_all(tables, len(tables["stability"]) or 1),
-        cluster_colour=figures.colour,
+        subgroups=subgroups,
     )
-
-
-def _number(value: float | None, decimals: int = 0) -> str:
-    return "n/a" if value is None else f"{value:z,.{decimals}f}"

@@ -5,6 +5,7 @@ import io
 import math
 import textwrap
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import matplotlib
@@ -19,7 +20,7 @@ _COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"),
     *("#56b4e9", "#332288", "#882255", "#999933", "#000000"),
 )
-_GREY = "#8a9199"
+GREY = "#8a9199"
 _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -32,15 +33,17 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+type Drawings = dict[str, tuple[pl.DataFrame, Callable[[pl.DataFrame], Figure]]]
+
+
 def colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
 
 
 def draw_all(tables: dict[str, pl.DataFrame], paper_k: int) -> dict[str, str]:
-    """Each figure that there are results for, as a data URI."""
     markers = tables["markers"]
     themes = sorted(set(markers["theme"].drop_nulls()))
-    drawings = {
+    drawings: Drawings = {
         "training": (tables["history"], _training),
         "conditions": (markers.filter(marker_type="condition"), lambda r: _markers(r, themes)),
         "drugs": (markers.filter(marker_type="drug"), lambda rows: _markers(rows, themes)),
@@ -49,6 +52,11 @@ def draw_all(tables: dict[str, pl.DataFrame], paper_k: int) -> dict[str, str]:
         "elbow": (tables["elbow"], lambda rows: _elbow(rows, paper_k)),
         "sweep": (tables["sweep"], _sweep),
     }
+    return drawn(drawings)
+
+
+def drawn(drawings: Drawings) -> dict[str, str]:
+    """Each figure that has rows, as a data URI."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         return {name: _data_uri(draw(rows)) for name, (rows, draw) in drawings.items() if len(rows)}
@@ -71,7 +79,7 @@ def _training(history: pl.DataFrame) -> Figure:
     for [axes], model in zip(figure.subplots(1, len(models), squeeze=False).T, models, strict=True):
         loss = "validation_loss" if model == "classifier" else "training_loss"
         for _, rows in history.filter(model=model).group_by("fold", maintain_order=True):
-            axes.plot(rows["step"], rows[loss], color=_GREY, linewidth=1)
+            axes.plot(rows["step"], rows[loss], color=GREY, linewidth=1)
         axes.set(title=titles[model], xlabel="Step", ylabel=loss.replace("_", " ").capitalize())
     return figure
 
@@ -84,7 +92,7 @@ def _markers(markers: pl.DataFrame, themes: list[str]) -> Figure:
     axes.axvline(0, color="#d0d4d9", linewidth=0.8, zorder=0)
     dots, names = [], []
     for (theme,), rows in markers.group_by("theme", maintain_order=True):
-        shade = _GREY if theme is None else colour(themes.index(theme))
+        shade = GREY if theme is None else colour(themes.index(theme))
         dots.append(axes.scatter(rows["r_u1"], rows["r_u2"], s=170, color=shade, edgecolor="white"))
         names.append(textwrap.fill(theme or "No theme", 28))
     for rank, *place in markers.select("rank", "r_u1", "r_u2").rows():
@@ -133,7 +141,7 @@ def _elbow(fits: pl.DataFrame, k: int) -> Figure:
     figure = Figure(figsize=(6.5, 3))
     axes = figure.subplots()
     best = fits.group_by("k", maintain_order=True).agg(pl.col("inertia").min())
-    axes.plot(fits["k"], fits["inertia"], ".", color=_GREY, alpha=0.4, label="Each seed")
+    axes.plot(fits["k"], fits["inertia"], ".", color=GREY, alpha=0.4, label="Each seed")
     axes.plot(best["k"], best["inertia"], color="black", linewidth=1, label="Best seed")
     axes.axvline(k, color="black", linestyle=":", label="Chosen")
     axes.set(xlabel="Number of clusters, k", ylabel="Mean squared DTW distance")

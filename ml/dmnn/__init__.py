@@ -1,0 +1,1 @@
+"""Outcome subgroups: the deep mixture network (DMNN), and what explains it."""

@@ -1,0 +1,1 @@
+"""Outcome subgroups of any table, and what a study shares with them."""

@@ -1,0 +1,174 @@
+"""`phenotrail subgroups`, and the tables that it reads."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from helpers import cli, rows, shared_data
+from planted_tables import planted
+from polars.testing import assert_frame_equal
+from sklearn.metrics import adjusted_rand_score
+
+import phenotrail
+from phenotrail.errors import UserError
+from phenotrail.ml.dmnn.evaluation import Labelled
+from phenotrail.ml.dmnn.screening import flags
+from phenotrail.subgroups.reading import read_table
+
+DATA = planted(21, 2, rows=1200, columns=20)
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    rng, path = np.random.default_rng(0), tmp_path_factory.mktemp("table") / "ward.csv"
+    pl.DataFrame(DATA.x.round(2), [f"x{i}" for i in range(20)]).with_columns(
+        Patient=pl.Series([f"{number:05}" for number in range(1200)]),
+        Died=pl.Series(np.where(DATA.y, "Yes", "No")).scatter([0, 1], [None, "Unknown"]),
+        bed=pl.Series(rng.permutation(1200)),
+        cause=pl.Series(np.where(DATA.y, "heart", "")),
+        constant=1,
+        empty=None,
+        **{"<b>site</b>": pl.Series(rng.choice(["north", "$\\x$"], 1200))},
+    ).write_csv(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def found(table):
+    out = table.with_name("out")
+    options = ["--id", "patient", "--strata", "<b>site</b>", "--strata", "x0=0", "--repeats", 2]
+    printed = cli("subgroups", table, "--outcome", "died", "--out", out, *options).succeeded()
+    assert "K is 2" in printed
+    return phenotrail.open(out)
+
+
+def test_every_row_is_assigned_to_its_planted_subgroup(found, table):
+    assigned = found.sql("from subgroups.assignments order by row_id")
+    assert assigned["row_id"][:2].to_list() == ["00000", "00001"]
+    assert assigned["outcome"].to_list() == [None, None, *DATA.y[2:]]
+    assert adjusted_rand_score(DATA.subgroup, assigned["subgroup"]) > 0.8
+    for subgroup, factors in enumerate(DATA.factors):
+        own = assigned["subgroup"].filter(DATA.subgroup == subgroup).mode()[0]
+        query = f"select feature from subgroups.risk_factors where subgroup = {own} and rank <= 3"
+        assert set(found.sql(query)["feature"]) == {f"x{factor}" for factor in factors}
+    model = phenotrail.DMNNClassifier.load(found.models / "subgroups")
+    risk = model.predict_proba(pl.read_csv(table)[list(model.feature_names_in_)])[:, 1]
+    assert risk == pytest.approx(assigned["prediction"].to_numpy(), abs=1e-6)
+
+
+def test_ids_and_leaks_are_left_out(found):
+    assert dict(rows(found, "select feature, flag from subgroups.flags where is_left_out")) == {
+        "bed": "id",
+        "cause": "leak",
+        "constant": "constant",
+        "empty": "constant",
+    }
+    assert (
+        rows(found, "from subgroups.risk_factors where feature in ('cause', 'bed', 'Patient')")
+        == []
+    )
+
+
+def test_the_evaluation_has_every_baseline_and_the_statistics_are_the_tables(found):
+    query = "select model, avg(value) from subgroups.metrics where metric = 'auroc' group by 1"
+    scores = dict(rows(found, query))
+    assert len(scores) == 7
+    assert max(scores, key=scores.get) == "DMNN"
+    assert rows(found, "select distinct sum(n_rows) from subgroups.calibration group by model") == [
+        (360,)
+    ]
+    query = """
+        select mean, median from subgroups.feature_statistics
+        where feature = 'x3' and outcome_group = 'with'
+    """
+    values = DATA.x[2:, 3].round(2)[DATA.y[2:] == 1]
+    assert rows(found, query)[0] == pytest.approx((values.mean(), np.median(values)), abs=1e-6)
+    strata = dict(rows(found, "select stratum, n_rows from subgroups.strata"))
+    assert strata["x0 <= 0"] == (DATA.x[2:, 0].round(2) <= 0).sum()
+    assert len(strata) == 5
+
+
+def test_the_report_has_its_figures_and_text_stays_text(found):
+    page = found.report("subgroups").read_text()
+    assert page.count("data:image/svg+xml") == 6
+    assert "&lt;b&gt;site" in page
+    assert "<b>" not in page
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--outcome alive", "has no column 'alive'"),
+        ("--outcome constant", "'constant' has only one class"),
+        ("--outcome <b>site</b>", "--positive"),
+        ("--outcome died --positive maybe", "No row has 'maybe'"),
+        ("--outcome died --id constant", "must name each row once"),
+        ("--outcome died --drop height", "no column 'height'"),
+        ("--outcome died --strata x1", "Give numbers to cut it at"),
+        ("--outcome died --strata x1=low", "--strata takes"),
+        ("--outcome died --encoding morse", "not an encoding"),
+    ],
+)
+def test_mistakes_get_one_line(table, tmp_path, options, cause):
+    assert cause in cli("subgroups", table, "--out", tmp_path, *options.split()).error()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_somebodys_folder_is_not_written_over(table):
+    assert (
+        "neither empty"
+        in cli("subgroups", table, "--outcome", "died", "--out", table.parent).error()
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,bmi,ward,y\n007,21.5,north,1\n8,,south,0\n",
+        "\ufeffWard list\r\n\r\nid;bmi;ward;y\r\n007;21,5; north;1\r\n;;;\r\n8;NA;south;0\r\n",
+        "id bmi ward y\n007 21.5 north 1\n8 NA south 0\n",
+        'id\tbmi\tward\ty\n007\t21.5\t"north"\t1.0\n8\t?\tsouth\t0\n',
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(text, tmp_path):
+    (tmp_path / "t.csv").write_text(text, newline="")
+    expected = {"id": ["007", "8"], "bmi": [21.5, None], "ward": ["north", "south"], "y": [1.0, 0]}
+    assert_frame_equal(
+        read_table(tmp_path / "t.csv", "Y", ["ID"], "utf-8")[0],
+        pl.DataFrame(expected, strict=False),
+    )
+
+
+def test_each_column_gets_its_kind(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "y,hosp.y,zip,seen,lab,type\n1,0,01234,2020-01-02,>90,1\n"
+        "0,0,1234,,not done,2\n0,1,9,2020-02-01 10:00,5,3\n"
+    )
+    table, [note] = read_table(tmp_path / "t.csv", "y", ["type"], "utf-8")
+    assert table.dtypes == [pl.Float64, pl.Float64, pl.String, pl.Date, pl.Float64, pl.String]
+    assert table["lab"].to_list() == [90, None, 5]
+    assert "'lab'" in note
+    (tmp_path / "t.csv").write_text('"Age\n(years)",y\n50,1\n')
+    with pytest.raises(UserError, match="line break"):
+        read_table(tmp_path / "t.csv", "y", [], "utf-8")
+
+
+def test_a_copy_of_a_skewed_outcome_and_ids_by_any_name_are_left_out():
+    rng = np.random.default_rng(0)
+    y, numbers = rng.lognormal(0, 1.5, 500), rng.choice(10**7, 500, replace=False)
+    table = pl.DataFrame(
+        {"copy": y, "PatientID": numbers, "RANDID": numbers % 200, "cost_index": numbers}
+    )
+    flagged = flags(Labelled(table, y, np.ones(500), is_binary=False), 0).filter("is_left_out")
+    assert flagged["feature"].to_list() == ["copy", "PatientID", "RANDID"]
+
+
+def test_a_real_table_with_a_numeric_outcome(tmp_path):
+    tasks = json.loads((folder := shared_data("tables")).joinpath("tasks.json").read_text())
+    [task] = [task for task in tasks if task["name"] == "uci_heart_failure"]
+    options = ["--outcome", "serum_creatinine", "--repeats", 1, "--recipe", "paper", "--k", 2]
+    printed = cli("subgroups", folder / task["file"], "--out", tmp_path, *options).succeeded()
+    assert "Left out: 'rownames' (id)" in printed
+    assert "Test R2" in printed
+    assert len(phenotrail.open(tmp_path).sql("from subgroups.assignments")) == 299
