@@ -47,7 +47,7 @@ def _from_pandas(values: Any) -> pl.Series:
             values = pd.to_datetime(values, utc=True)
         else:
             values = values.map(_as_text, na_action="ignore").astype("string")
-    return pl.from_pandas(values).alias(name)
+    return pl.Series(name, values)
 
 
 def _as_text(value: object) -> str:

@@ -52,7 +52,10 @@ class Inputs:
             )
         # With nothing to learn from, one constant input keeps every shape valid.
         rows = rows or [(0, "gap", "", *_unused(), 0.0)]
-        raw = cls(*map(np.array, zip(*rows, strict=True)), np.zeros(len(rows)), np.ones(len(rows)))
+        column, kind, level, knots, heights, fill = map(np.array, zip(*rows, strict=True))
+        raw = cls(
+            column, kind, level, knots, heights, fill, np.zeros(len(rows)), np.ones(len(rows))
+        )
         matrix = raw.of(table.gather_every(-(-len(table) // _CHUNK_ROWS)), np.float64)
         spread = matrix.std(axis=0)
         floor = np.where((raw.kind == "value") | plain, 0, _SMALLEST_SPREAD)

@@ -23,27 +23,25 @@ demographics as (
     inner join {{ ref('people') }} as people on cases.person_key = people.person_key
 ),
 
+described as (
+    select distinct * exclude (code_id) from {{ ref('code_markers') }}
+),
+
 markers as (
     select distinct
         cases.study,
         cases.person_id,
         described.marker_type as kind,
         described.description || ' (' || described.marker || ')' as feature,
-        1 as number
+        1 as number,
+        null as text
     from cases
     inner join {{ ref('case_markers') }} as recorded
         on
             cases.study = recorded.study
             and cases.person_key = recorded.person_key
             and cases.landmark_date >= recorded.event_date
-    inner join (
-        select distinct
-            marker_id,
-            marker_type,
-            marker,
-            description
-        from {{ ref('code_markers') }}
-    ) as described on recorded.marker_id = described.marker_id
+    inner join described on recorded.marker_id = described.marker_id
     where described.marker_type != 'measurement'
 ),
 
@@ -53,7 +51,8 @@ measurements as (
         cases.person_id,
         'measurement' as kind,
         measured.measure as feature,
-        arg_max(measured.value, (measured.event_date, measured.value)) as number
+        arg_max(measured.value, (measured.event_date, measured.value)) as number,
+        null as text
     from cases
     inner join {{ ref('measurements') }} as measured
         on cases.person_key = measured.person_key and cases.landmark_date >= measured.event_date
@@ -61,8 +60,8 @@ measurements as (
 )
 
 select * from demographics
-union all by name
+union all
 select * from markers
-union all by name
+union all
 select * from measurements
 order by all
