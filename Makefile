@@ -25,7 +25,8 @@ wheel: $(INSTALLED)
 
 setup: $(INSTALLED)
 
+# Few of the installed modules are ever imported, so compiling them all would waste a minute.
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -134,7 +134,8 @@ def _typed(
     numbers = numbers.set(~numbers.is_finite().fill_null(True), None)
     if len(odd := filled.filter(numbers.is_null()).drop_nulls().unique()):
         query = f"select c0, {number_sql('c0', header.separator)} from odd"
-        spelt = connection.register("odd", odd.to_frame().to_arrow()).execute(query).pl()
+        connection.register("odd", odd.to_frame().to_arrow())
+        spelt = connection.sql(query).pl()
         numbers = numbers.fill_null(
             filled.replace_strict(*spelt, default=None, return_dtype=pl.Float64)
         )
