@@ -55,7 +55,7 @@ def test_materialising_everything(workspace):
 
 
 def test_nothing_is_built_on_outdated_tables(workspace):
-    result = materialise(["results/clusters"], overrides=["min_dist=0.5"])
+    result = materialise(["results/clusters"], overrides=["min_cases=90"])
     [failure] = result.get_step_failure_events()
     assert "out of date" in failure.event_specific_data.error.message
 

@@ -66,3 +66,14 @@
         else 'gp'
     end as source
 {%- endmacro %}
+
+
+{#- UK Biobank's portal gives a number, and its Platform a label. -#}
+{% macro ukb_gp_provider(column) -%}
+    case
+        when regexp_matches({{ column }}, '(?i)^1|vision') then 'england_vision'
+        when regexp_matches({{ column }}, '(?i)^2|scot') then 'scotland'
+        when regexp_matches({{ column }}, '(?i)^4|wales') then 'wales'
+        else 'england_tpp'
+    end
+{%- endmacro %}

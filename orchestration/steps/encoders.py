@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from transformers import BertConfig
 
 _LOSS_POINTS = 50
+# A handful of conditions is learnt in far fewer steps.
+_STEPS_PER_CONDITION = 3
 _SHAPE = {"seed", "encoder", "text"}
 
 
@@ -60,7 +62,7 @@ def encoder(task: Task) -> Metadata:
         _config(task),
         descriptions.take(seen),
         *condition_encoder.contexts(person, period, condition, descriptions.take(seen)),
-        settings.context.steps,
+        min(settings.context.steps, _STEPS_PER_CONDITION * len(seen)),
         settings.context.learning_rate,
         settings.seed,
         device,

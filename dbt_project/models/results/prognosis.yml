@@ -28,3 +28,10 @@ models:
       - {name: baseline_accuracy, description: The accuracy of always guessing their largest final cluster.}
       - {name: kappa, description: "Cohen's kappa, where 0 is chance. Null with one cluster."}
       - {name: mean_confidence, description: The mean confidence in the early cluster.}
+
+  - name: landmark_cases
+    description: The cases who are alive and observed at the landmark, and how long a death would be known.
+  - name: death_links
+    description: Whether each person's death would be known after their observation ends.
+  - name: outcome_matches
+    description: The codes that each outcome's lists reach.

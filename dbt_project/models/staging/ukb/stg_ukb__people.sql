@@ -16,7 +16,8 @@ provider_records as (
 providers as (
     select
         eid,
-        first(data_provider order by n_records desc, data_provider asc) as provider
+        {{ ukb_gp_provider('first(data_provider order by n_records desc, data_provider asc)') }}
+            as provider
     from provider_records
     group by eid
 ),

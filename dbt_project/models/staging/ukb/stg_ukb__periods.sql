@@ -37,11 +37,10 @@ periods as (
         if(gp_spells.reg_date > date '1901-01-01', gp_spells.reg_date, null) as observed_from,
         least(
             gp_spells.deduct_date,
-            case
-                when regexp_matches(gp_spells.data_provider, '(?i)^1|vision')
-                    then ends.gp_england_vision
-                when regexp_matches(gp_spells.data_provider, '(?i)^2|scot') then ends.gp_scotland
-                when regexp_matches(gp_spells.data_provider, '(?i)^4|wales') then ends.gp_wales
+            case {{ ukb_gp_provider('gp_spells.data_provider') }}
+                when 'england_vision' then ends.gp_england_vision
+                when 'scotland' then ends.gp_scotland
+                when 'wales' then ends.gp_wales
                 else ends.gp_england_tpp
             end
         ) as observed_to
