@@ -1,6 +1,6 @@
 """The paper's encoder and classifiers at its own learning rate, on a prepared cohort.
 
-This takes about half an hour on a CPU, so it imports only what a bare GPU machine has.
+This takes hours on a CPU, so it imports only what a bare GPU machine has.
 """
 
 import sys
