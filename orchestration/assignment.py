@@ -124,9 +124,8 @@ def _settings_for(workspace: Workspace, study: str, source: Path) -> Settings:
     )
     # How the new files are written is for today's settings to say.
     changes = read_settings(workspace.settings_file).source.model_dump(
-        include={"date_order", "encoding"}
+        include={"date_order", "encoding"}, exclude_none=True
     )
-    changes = {name: value for name, value in changes.items() if value is not None}
     changes |= {"path": str(source.expanduser().resolve()), "covariates": None}
     changes |= {"lookups": lookups, "censor_dates": ends}
     unmatched = settings.studies[study].model_copy(update={"match_on": []})

@@ -191,7 +191,7 @@ def _maps(model: Model, rows: Labelled, seed: int) -> pl.DataFrame:
     hidden, table = x[shown], rows.table[shown]
     for weights, biases in zip(network.coefs_[:-1], network.intercepts_[:-1], strict=True):
         hidden = expit(hidden @ weights + biases)
-    maps = []
+    maps, subgroup = [], model.predict_subgroup(table)
     for space, points in (
         ("raw", x[shown]),
         (evaluation.NETWORK, hidden),
@@ -204,7 +204,7 @@ def _maps(model: Model, rows: Labelled, seed: int) -> pl.DataFrame:
         columns = {
             "t1": t1,
             "t2": t2,
-            "subgroup": model.predict_subgroup(table),
+            "subgroup": subgroup,
             "outcome": rows.y[shown],
         }
         maps.append(pl.DataFrame(columns).with_columns(space=pl.lit(space)))

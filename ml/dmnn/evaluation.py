@@ -57,10 +57,10 @@ class Labelled:
         rows = self[np.sort(np.concatenate([order[self.y[order] == c][: kept[c]] for c in (0, 1)]))]
         return replace(rows, weights=rows.weights * (sizes / kept * kept.sum() / len(self))[rows.y])
 
-    def split(self, seed: int, test_share: float = TEST_SHARE) -> tuple[Labelled, Labelled]:
+    def split(self, seed: int) -> tuple[Labelled, Labelled]:
         training, test = train_test_split(
             np.arange(len(self)),
-            test_size=test_share,
+            test_size=TEST_SHARE,
             random_state=seed,
             stratify=self.y if self.is_binary else None,
         )

@@ -44,9 +44,9 @@ def read_table(
         header = _checked_header(
             connection, DataFile(path, path.name, encoding=encoding), outcome, Path(scratch)
         )
-        columns, notes = [], []
-        for values in _texts(connection, header, set(map(plain_name, as_text))):
-            if plain_name(values.name) in map(plain_name, as_text):
+        columns, notes, verbatim = [], [], set(map(plain_name, as_text))
+        for values in _texts(connection, header, verbatim):
+            if plain_name(values.name) in verbatim:
                 columns.append(values)
                 continue
             is_outcome = plain_name(values.name) == plain_name(outcome)
