@@ -10,15 +10,17 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors.torch import save_file
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional
 from transformers import BertModel
 
-from phenotrail.ml.encoder import Dropout, embed, encode_cls
+from phenotrail.ml.batches import Batch, padded
+from phenotrail.ml.devices import fastest_type, seeded
+from phenotrail.ml.encoder import Dropout, Encoder, embed
 from phenotrail.ml.folds import FOLDS, split_for
 from phenotrail.ml.progress import OnProgress, share_of, silent
 from phenotrail.ml.ragged import Ragged
-from phenotrail.ml.training import Schedule, optimise, repeatable
+from phenotrail.ml.training import Schedule, optimise, read_losses
 
 
 @dataclass(frozen=True)
@@ -74,44 +76,44 @@ def cross_validate(
     device: torch.device,
     on_progress: OnProgress = silent,
 ) -> Iterator[FoldResult]:
-    labels = torch.from_numpy(is_case.astype(np.int64)).to(device)
+    ids, labels = padded(sequences, device), torch.from_numpy(is_case.astype(np.int64)).to(device)
     for fold in range(FOLDS):
         training, validation, tested = split_for(fold, folds)
         # Every fold starts from the same decoder, so the five spaces drift apart no more
         # than their data make them.
-        with repeatable(seed, device):
+        with seeded(seed, device):
             model = CaseClassifier(pretrained).to(device)
-            checks = _fine_tune(
+            checks = fine_tune(
                 model,
-                (sequences.take(training), labels[training]),
-                (sequences.take(validation), labels[validation]),
+                (ids[training], labels[training]),
+                (ids[validation], labels[validation]),
                 schedule,
                 stopping,
                 np.random.default_rng([seed, fold]),
                 share_of(on_progress, fold, FOLDS),
             )
             with torch.no_grad():
-                states = embed(model.bert, sequences.take(tested))
+                states = embed(model.bert, ids[tested])
                 probability = model.decoder(states).softmax(dim=1)[:, 1].cpu().numpy()
         embedding = functional.normalize(states, dim=1).cpu().numpy()
         yield FoldResult(fold, model, checks, tested, probability, embedding)
 
 
-def _fine_tune(
+def fine_tune(
     model: CaseClassifier,
-    training: tuple[Ragged, torch.Tensor],
-    validation: tuple[Ragged, torch.Tensor],
+    training: tuple[Tensor, Tensor],
+    validation: tuple[Tensor, Tensor],
     schedule: Schedule,
     stopping: EarlyStopping,
     rng: np.random.Generator,
-    on_progress: OnProgress,
+    on_progress: OnProgress = silent,
 ) -> list[Check]:
     """Train `model`, and leave it with the weights of its lowest validation loss."""
     sequences, labels = training
-    dropout = Dropout(rng)
+    dtype, dropout = fastest_type(sequences.device), Dropout()
 
-    def loss_of(indices: np.ndarray) -> torch.Tensor:
-        states = encode_cls(model.bert, sequences.take(indices), dropout)
+    def loss_of(indices: Tensor) -> Tensor:
+        states = Encoder(model.bert, dtype, dropout).cls(Batch.for_training(sequences[indices]))
         return functional.cross_entropy(model.decoder(states), labels[indices])
 
     steps, per_epoch = schedule.steps(len(sequences)), schedule.steps_per_epoch(len(sequences))
@@ -123,7 +125,8 @@ def _fine_tune(
         losses.append(loss)
         if step % interval and step < steps:
             continue
-        check = Check(step, step / per_epoch, float(np.mean(losses)), *_score(model, *validation))
+        training_loss = float(np.mean(read_losses(losses)))
+        check = Check(step, step / per_epoch, training_loss, *_score(model, *validation))
         losses.clear()
         if all(check.validation_loss < earlier.validation_loss for earlier in checks):
             best_weights, misses = copy.deepcopy(model.state_dict()), 0
@@ -138,9 +141,7 @@ def _fine_tune(
 
 
 @torch.no_grad()
-def _score(
-    model: CaseClassifier, sequences: Ragged, labels: torch.Tensor
-) -> tuple[float, float, float]:
+def _score(model: CaseClassifier, sequences: Tensor, labels: Tensor) -> tuple[float, float, float]:
     """Loss, recall and precision."""
     logits = model.decoder(embed(model.bert, sequences))
     called = logits.argmax(dim=1)

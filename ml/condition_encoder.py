@@ -11,11 +11,12 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 from transformers import BertConfig, BertModel
 
-from phenotrail.ml.encoder import Dropout, encode, mixed_precision
-from phenotrail.ml.packing import pack, round_up
+from phenotrail.ml.batches import Batch, padded
+from phenotrail.ml.devices import fastest_type, seeded
+from phenotrail.ml.encoder import Dropout, Encoder
 from phenotrail.ml.progress import OnProgress, silent
 from phenotrail.ml.ragged import Ragged
-from phenotrail.ml.training import Schedule, optimise, repeatable
+from phenotrail.ml.training import Schedule, optimise, read_losses
 
 WINDOW_YEARS = 5
 _CONTEXT_SIZE = 48
@@ -65,51 +66,41 @@ def train_on_contexts(
 ) -> tuple[BertModel, list[float]]:
     """A new encoder and its loss at each step. Common conditions are drawn more often."""
     rng = np.random.default_rng(seed)
-    dropout, chances = Dropout(rng), np.sqrt(uses)
+    dtype, dropout, chances = fastest_type(device), Dropout(), np.sqrt(uses)
     schedule = Schedule(epochs=1, max_steps=steps, learning_rate=learning_rate)
     draws = rng.choice(len(uses), steps * schedule.batch_size, p=chances / chances.sum())
-    targets = torch.from_numpy(company).to(device)
+    ids = padded(descriptions, device)
+    targets, conditions = (torch.from_numpy(array).to(device) for array in (company, draws))
 
-    def loss_of(indices: np.ndarray) -> torch.Tensor:
-        drawn = draws[indices]
-        states = _mean_states(bert, descriptions.take(drawn), dropout)
+    def loss_of(indices: torch.Tensor) -> torch.Tensor:
+        drawn = conditions[indices]
+        states = _mean_states(Encoder(bert, dtype, dropout), Batch.for_training(ids[drawn]))
         # The company of a rare condition is mostly noise, so large errors count for less.
         errors = (head(states) - targets[drawn]).square().mean(dim=1)
         return torch.log1p(errors).mean()
 
     losses = []
-    with repeatable(seed, device):
+    with seeded(seed, device):
         bert = BertModel(config, add_pooling_layer=False)
         head = torch.nn.Linear(config.hidden_size, company.shape[1])
         model = torch.nn.ModuleList([bert, head]).to(device)
         for step, loss in optimise(model, loss_of, len(draws), schedule, rng):
             losses.append(loss)
             on_progress(step, steps)
-    return bert, losses
+    return bert, read_losses(losses)
 
 
 @torch.no_grad()
 def embed_descriptions(bert: BertModel, descriptions: Ragged) -> np.ndarray:
     """(len(descriptions), hidden), in full precision, so that the batch makes no difference."""
-    batches = np.split(np.arange(len(descriptions)), range(_BATCH, len(descriptions), _BATCH))
-    states = [_mean_states(bert, descriptions.take(batch)) for batch in batches]
+    encoder, ids = Encoder(bert, torch.float32), padded(descriptions, bert.device)
+    states = [_mean_states(encoder, Batch.for_training(part)) for part in ids.split(_BATCH)]
     return torch.cat(states).cpu().numpy()
 
 
-def _mean_states(
-    bert: BertModel, sequences: Ragged, dropout: Dropout | None = None
-) -> torch.Tensor:
-    batch = pack(sequences, min(-(-sequences.lengths.max() // 32) * 32, 512))
-    owner = np.repeat(np.arange(len(sequences)), sequences.lengths)
-    shares = (np.arange(len(sequences))[:, None] == round_up(owner, fill=-1)).astype(np.float32)
-    wanted = round_up(batch.slots, fill=0)
-    if dropout is None:
-        states = encode(bert, batch, wanted)
-    else:
-        with mixed_precision(bert.device):
-            states = encode(bert, batch, wanted, dropout)
-    pooling = torch.from_numpy(shares / shares.sum(axis=1, keepdims=True)).to(bert.device)
-    return pooling @ states.float()
+def _mean_states(encoder: Encoder, batch: Batch) -> torch.Tensor:
+    shares = batch.is_token / batch.is_token.sum(dim=1, keepdim=True)
+    return (shares[:, None] @ batch.by_sequence(encoder.states(batch).float()))[:, 0]
 
 
 def _indicator(row: np.ndarray, column: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:

@@ -1,25 +1,27 @@
-"""The BERT encoder (paper, section 3.2), run on packed rows.
+"""The BERT encoder (paper, section 3.2).
 
 The weights live in a stock `transformers` model, so checkpoints load there and give the same
-outputs. Only the forward pass is ours.
+outputs. Only the forward pass is ours: it skips what no output depends on.
 """
 
 from __future__ import annotations
 
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 from transformers import BertConfig, BertModel
 
-from phenotrail.ml.packing import Packed, pack, round_up
-from phenotrail.ml.ragged import Ragged
+from phenotrail.ml.batches import Batch, distinct
+from phenotrail.ml.devices import fastest_type
+from phenotrail.ml.tokenizer import PAD
 
 DROPOUT = 0.1
-_EMBEDDING_BATCH = 64
+# Tokens embedded at once: what stays in a CPU's cache, and what keeps a GPU busy.
+_EMBEDDING_TOKENS = {"cpu": 2**11, "cuda": 2**17}
 
 
 def encoder_config(
@@ -41,90 +43,139 @@ def load_encoder(folder: Path) -> BertModel:
     return BertModel.from_pretrained(folder, add_pooling_layer=False, local_files_only=True)
 
 
-def choose_device(name: str = "auto") -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    return torch.device(name)
-
-
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, dtype=torch.bfloat16, enabled=native)
-
-
 class Dropout:
-    """Masks cut at random from one long pool: drawing each afresh is slow on a CPU."""
+    """On a CPU, masks are cut at random from one long pool: drawing each afresh is slow."""
 
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng = rng
-        self._pools: dict[torch.dtype, Tensor] = {}
+    def __init__(self) -> None:
+        self._pool = torch.empty(0)
 
-    def __call__(self, x: Tensor) -> Tensor:
+    def __call__(self, x: Tensor, plus: Tensor | None = None) -> Tensor:
+        if x.is_cuda:
+            x = functional.dropout(x, DROPOUT)
+            return x if plus is None else plus + x
         size = x.numel()
-        pool = self._pools.get(x.dtype)
-        if pool is None or len(pool) < 2 * size:
-            kept = torch.from_numpy(self._rng.random(4 * size, dtype=np.float32) >= DROPOUT)
-            pool = self._pools[x.dtype] = (kept / (1 - DROPOUT)).to(x.device, x.dtype)
-        start = int(self._rng.integers(len(pool) - size))
-        return x * pool[start : start + size].view(x.shape)
+        if len(self._pool) < 2 * size:
+            self._pool = ((torch.rand(4 * size) >= DROPOUT) / (1 - DROPOUT)).to(x.dtype)
+        start = int(torch.randint(len(self._pool) - size, ()))
+        mask = self._pool[start : start + size].view(x.shape)
+        return x * mask if plus is None else torch.addcmul(plus, x, mask)
 
 
-def encode(
-    bert: BertModel, batch: Packed, wanted: np.ndarray, dropout: Dropout | None = None
-) -> Tensor:
-    """The last hidden states at the `wanted` slots of a batch: (len(wanted), hidden)."""
-    ids, positions, segments, wanted_slots = (
-        torch.from_numpy(array).to(bert.device)
-        for array in (batch.ids, batch.positions, batch.segments, wanted)
-    )
-    drop = dropout or (lambda x: x)
-    rows, width = ids.shape
-    same_sequence = (segments[:, :, None] == segments[:, None, :])[:, None]
+class _Layer(NamedTuple):
+    """Weights, each with its bias."""
 
-    inputs = bert.embeddings
-    x = inputs.word_embeddings(ids) + inputs.position_embeddings(positions)
-    x = drop(inputs.LayerNorm(x + inputs.token_type_embeddings.weight[0])).flatten(0, 1)
-    if torch.is_autocast_enabled(x.device.type):
-        x = x.bfloat16()
-    barrier = torch.where(same_sequence, 0, -torch.inf).to(x.dtype)
+    query_key_value: tuple[Tensor, Tensor]
+    attended: tuple[Tensor, Tensor]
+    attended_norm: tuple[Tensor, Tensor]
+    widen: tuple[Tensor, Tensor]
+    narrow: tuple[Tensor, Tensor]
+    output_norm: tuple[Tensor, Tensor]
 
+
+class Encoder:
+    """A forward pass with `bert`'s weights as they now are. Make a new one when they change."""
+
+    def __init__(self, bert: BertModel, dtype: torch.dtype, dropout: Dropout | None = None) -> None:
+        self._bert, self._dtype, self._dropout = bert, dtype, dropout
+        self._hidden, self._heads = bert.config.hidden_size, bert.config.num_attention_heads
+        self._scale = (self._hidden // self._heads) ** -0.5
+        self._layers = _layers_of(bert, dtype)
+
+    def states(self, batch: Batch, wanted: Tensor | None = None) -> Tensor:
+        """The last hidden states of the `wanted` slots, or of all: (slots, hidden)."""
+        x, barrier = self._up_to_last_layer(batch)
+        context = self._attend(self._layers[-1], x, barrier)
+        if wanted is not None:  # from here on, tokens no longer affect each other
+            x, context = x.index_select(0, wanted), context.index_select(0, wanted)
+        return self._finish(self._layers[-1], x, context)
+
+    def cls(self, batch: Batch) -> Tensor:
+        """Each sequence's [CLS] state: (sequences, hidden)."""
+        x = batch.by_sequence(self._up_to_last_layer(batch)[0])
+        first, layer = x[:, 0], self._layers[-1]
+        weight, bias = layer.query_key_value
+        to_query, to_key, to_value = weight.view(self._heads, 3, -1, self._hidden).unbind(1)
+        query_bias, _, value_bias = bias.view(self._heads, 3, 1, -1).unbind(1)
+        # With one query, project that instead of every token's key, and the weighted mean of the
+        # tokens instead of every token's value. The key's bias cancels in the softmax.
+        query = torch.baddbmm(query_bias, first.expand(self._heads, -1, -1), to_query.mT)
+        barrier = self._barrier(batch.is_token[:, None])
+        scores = torch.baddbmm(barrier, (query @ to_key).transpose(0, 1), x.mT, alpha=self._scale)
+        means = (scores.softmax(dim=-1) @ x).transpose(0, 1)
+        context = torch.baddbmm(value_bias, means, to_value.mT).transpose(0, 1).flatten(1)
+        return self._finish(layer, first, context).float()
+
+    def _up_to_last_layer(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        inputs = self._bert.embeddings
+        places = inputs.position_embeddings.weight + inputs.token_type_embeddings.weight[0]
+        places = functional.embedding(batch.positions, places)
+        x = inputs.LayerNorm(inputs.word_embeddings(batch.ids) + places)
+        x = x.to(self._dtype).flatten(0, 1)
+        x = self._dropout(x) if self._dropout else x
+        barrier = self._barrier(batch.can_see).repeat_interleave(self._heads, dim=0)
+        for layer in self._layers[:-1]:
+            x = self._finish(layer, x, self._attend(layer, x, barrier))
+        return x, barrier
+
+    def _attend(self, layer: _Layer, x: Tensor, barrier: Tensor) -> Tensor:
+        # At these widths, plain products are faster than torch's fused attention.
+        rows_and_heads, _, width = barrier.shape
+        projected = functional.linear(x, *layer.query_key_value).view(width, rows_and_heads, 3, -1)
+        query, key, value = (part.transpose(0, 1) for part in projected.unbind(2))
+        scores = torch.baddbmm(barrier, query, key.mT, alpha=self._scale)
+        return (scores.softmax(dim=-1) @ value).transpose(0, 1).reshape(x.shape)
+
+    def _finish(self, layer: _Layer, x: Tensor, context: Tensor) -> Tensor:
+        x = self._add_and_norm(x, functional.linear(context, *layer.attended), layer.attended_norm)
+        wide = functional.gelu(functional.linear(x, *layer.widen))
+        return self._add_and_norm(x, functional.linear(wide, *layer.narrow), layer.output_norm)
+
+    def _add_and_norm(self, x: Tensor, change: Tensor, norm: tuple[Tensor, Tensor]) -> Tensor:
+        x = self._dropout(change, plus=x) if self._dropout else change.add_(x)
+        return functional.layer_norm(x, [self._hidden], *norm, self._bert.config.layer_norm_eps)
+
+    def _barrier(self, can_see: Tensor) -> Tensor:
+        return torch.where(can_see, 0, -torch.inf).to(self._dtype)
+
+
+def _layers_of(bert: BertModel, dtype: torch.dtype) -> list[_Layer]:
+    """Every weight is converted in one go: a GPU pays by the operation, not by the number."""
+    heads, hidden = bert.config.num_attention_heads, bert.config.hidden_size
     layers: list[Any] = list(bert.encoder.layer)
-    for layer in layers:
-        attention = layer.attention.self
-        parts = (attention.query, attention.key, attention.value)
-        weight, bias = torch.cat([p.weight for p in parts]), torch.cat([p.bias for p in parts])
-        projected = functional.linear(x, weight, bias)
-        # (rows * width, 3 * hidden) -> three of (rows, heads, width, head size)
-        query, key, value = (
-            part.transpose(1, 2)
-            for part in projected.view(rows, width, 3, attention.num_attention_heads, -1).unbind(2)
+    groups = [
+        [getattr(module, name) for module in modules]
+        for layer in layers
+        for modules in (
+            [layer.attention.self.query, layer.attention.self.key, layer.attention.self.value],
+            [layer.attention.output.dense],
+            [layer.attention.output.LayerNorm],
+            [layer.intermediate.dense],
+            [layer.output.dense],
+            [layer.output.LayerNorm],
         )
-        # At these widths, plain products train several times faster on a CPU than torch's SDPA.
-        scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3) + barrier
-        context = (scores.softmax(dim=-1) @ value).transpose(1, 2).reshape(x.shape)
-        if layer is layers[-1]:  # from here on, tokens no longer affect each other
-            x, context = x.index_select(0, wanted_slots), context.index_select(0, wanted_slots)
-        x = layer.attention.output.LayerNorm(x + drop(layer.attention.output.dense(context)))
-        x = layer.output.LayerNorm(x + drop(layer.output.dense(layer.intermediate(x))))
-    return x
-
-
-def encode_cls(bert: BertModel, sequences: Ragged, dropout: Dropout | None = None) -> Tensor:
-    """Each sequence's [CLS] state: (len(sequences), hidden)."""
-    batch = pack(sequences, bert.config.max_position_embeddings)
-    wanted = round_up(batch.slots[sequences.offsets[:-1]], fill=0)
-    with mixed_precision(bert.device):
-        return encode(bert, batch, wanted, dropout)[: len(sequences)].float()
+        for name in ("weight", "bias")
+    ]
+    flat = torch.cat([part.flatten() for part in chain(*groups)]).to(dtype)
+    joined = []
+    for group, values in zip(
+        groups, flat.split([len(group) * group[0].numel() for group in groups]), strict=True
+    ):
+        if len(group) == 3:  # each head's query, key and value side by side
+            values = values.view(3, heads, hidden // heads, -1).transpose(0, 1)
+        joined.append(values.reshape(-1, *group[0].shape[1:]))
+    pairs, size = list(zip(joined[::2], joined[1::2], strict=True)), len(_Layer._fields)
+    return [_Layer(*pairs[first : first + size]) for first in range(0, len(pairs), size)]
 
 
 @torch.no_grad()
-def embed(bert: BertModel, sequences: Ragged) -> Tensor:
-    """`encode_cls` for any number of sequences. Identical ones get identical states."""
-    distinct, inverse = sequences.distinct()
-    batches = np.split(np.arange(len(distinct)), range(0, len(distinct), _EMBEDDING_BATCH)[1:])
-    states = torch.cat([encode_cls(bert, distinct.take(batch)) for batch in batches])
-    return states[torch.from_numpy(inverse).to(states.device)]
+def embed(bert: BertModel, ids: Tensor) -> Tensor:
+    """The [CLS] states of any number of padded sequences. Identical ones get identical states."""
+    ids, inverse = distinct(ids)
+    lengths, encoder = (ids != PAD).sum(dim=1).tolist(), Encoder(bert, fastest_type(ids.device))
+    states, first = torch.empty(len(ids), bert.config.hidden_size, device=ids.device), 0
+    while first < len(ids):
+        width = lengths[first]
+        rows = slice(first, first + _EMBEDDING_TOKENS[ids.device.type] // width)
+        states[rows] = encoder.cls(Batch.plain(ids[rows, :width]))
+        first = rows.stop
+    return states[inverse]

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional
 from transformers import BertConfig, BertForMaskedLM
 
-from phenotrail.ml.encoder import Dropout, encode, mixed_precision
-from phenotrail.ml.packing import pack, round_up
+from phenotrail.ml.batches import Batch, padded
+from phenotrail.ml.devices import fastest_type, seeded
+from phenotrail.ml.encoder import Dropout, Encoder
 from phenotrail.ml.progress import OnProgress, silent
 from phenotrail.ml.ragged import Ragged
-from phenotrail.ml.tokenizer import CLS, MASK, SEP, SPECIAL_TOKENS
-from phenotrail.ml.training import Schedule, optimise, repeatable
+from phenotrail.ml.tokenizer import CLS, MASK, PAD, SEP, SPECIAL_TOKENS
+from phenotrail.ml.training import Schedule, optimise, read_losses
 
 _MASKED_SHARE = 0.15
-_IGNORED = -100
+IGNORED = -100
+# A CPU builds its bfloat16 kernels once per shape.
+_CHOSEN_STEP = 32
 
 
 def pretrain(
@@ -27,39 +33,41 @@ def pretrain(
     on_progress: OnProgress = silent,
 ) -> tuple[BertForMaskedLM, list[float]]:
     """A new model trained on `sequences`, if there are any, and its loss at each step."""
-    rng = np.random.default_rng(seed)
-    dropout = Dropout(rng)
+    ids, dtype, dropout = padded(sequences, device), fastest_type(device), Dropout()
 
-    def loss_of(indices: np.ndarray) -> torch.Tensor:
-        original = sequences.take(indices)
-        masked, chosen = mask_tokens(original, config.vocab_size, rng)
-        batch = pack(masked, config.max_position_embeddings)
-        targets = torch.from_numpy(round_up(original.values[chosen], fill=_IGNORED))
-        with mixed_precision(device):
-            states = encode(model.bert, batch, round_up(batch.slots[chosen], fill=0), dropout)
+    def loss_of(indices: Tensor) -> Tensor:
+        masked, chosen, targets = mask_tokens(ids[indices], config.vocab_size)
+        batch = Batch.for_training(masked)
+        states = Encoder(model.bert, dtype, dropout).states(batch, batch.slots_of(chosen))
+        with torch.autocast(device.type, dtype, dtype != torch.float32, cache_enabled=False):
             logits = model.cls(states)
-        return functional.cross_entropy(
-            logits.float(), targets.long().to(device), ignore_index=_IGNORED
-        )
+        return functional.cross_entropy(logits.float(), targets, ignore_index=IGNORED)
 
     losses = []
-    with repeatable(seed, device):
+    with seeded(seed, device):
         model = BertForMaskedLM(config)
         torch.nn.Module.to(model, device)
-        for step, loss in optimise(model, loss_of, len(sequences), schedule, rng):
+        for step, loss in optimise(model, loss_of, len(ids), schedule, np.random.default_rng(seed)):
             losses.append(loss)
-            on_progress(step, schedule.steps(len(sequences)))
-    return model, losses
+            on_progress(step, schedule.steps(len(ids)))
+    return model, read_losses(losses)
 
 
-def mask_tokens(
-    sequences: Ragged, vocabulary_size: int, rng: np.random.Generator
-) -> tuple[Ragged, np.ndarray]:
-    """BERT's corruption: of 15% of tokens, 80% become [MASK], 10% random and 10% stay."""
-    words = np.flatnonzero((sequences.values != CLS) & (sequences.values != SEP))
-    chosen = rng.choice(words, max(1, round(_MASKED_SHARE * len(words))), replace=False)
-    fate = rng.random(len(chosen))
-    strangers = rng.integers(len(SPECIAL_TOKENS), vocabulary_size, len(chosen))
-    values = sequences.values.copy()
-    values[chosen] = np.select([fate < 0.8, fate < 0.9], [MASK, strangers], values[chosen])
-    return Ragged(values, sequences.offsets), chosen
+def mask_tokens(ids: Tensor, vocabulary_size: int) -> tuple[Tensor, Tensor, Tensor]:
+    """BERT's corruption: of 15% of tokens, 80% become [MASK], 10% random and 10% stay.
+
+    Returns the corrupted ids, some indices into them when flattened, and the tokens that were
+    there. To keep shapes steady there are spare indices, whose token is IGNORED.
+    """
+    flat = ids.flatten()
+    is_word = (flat != PAD) & (flat != CLS) & (flat != SEP)
+    count = (_MASKED_SHARE * is_word.sum()).round().clamp(min=1)
+    most = _MASKED_SHARE * len(flat) if ids.is_cuda else float(count)
+    luck = torch.rand(len(flat), device=ids.device) - is_word.float()
+    chosen = luck.argsort(stable=True)[: math.ceil(most / _CHOSEN_STEP) * _CHOSEN_STEP]
+    is_spare, original = torch.arange(len(chosen), device=ids.device) >= count, flat[chosen]
+    fate = torch.rand(len(chosen), device=ids.device).masked_fill(is_spare, 1)
+    strangers = torch.randint_like(original, len(SPECIAL_TOKENS), vocabulary_size)
+    corrupted = torch.where(fate < 0.9, strangers.masked_fill(fate < 0.8, MASK), original)
+    targets = original.long().masked_fill(is_spare, IGNORED)
+    return flat.scatter(0, chosen, corrupted).view(ids.shape), chosen, targets

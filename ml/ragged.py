@@ -44,14 +44,6 @@ class Ragged:
         lengths = self.offsets[indices + 1] - starts
         return Ragged.from_lengths(self.values[runs(starts, lengths)], lengths)
 
-    def distinct(self) -> tuple[Ragged, np.ndarray]:
-        """The distinct sequences, and where each of the originals is among them."""
-        seen: dict[bytes, int] = {}
-        spans = zip(self.offsets[:-1], self.offsets[1:], strict=True)
-        places = [seen.setdefault(self.values[a:b].tobytes(), len(seen)) for a, b in spans]
-        _, firsts, inverse = np.unique(places, return_index=True, return_inverse=True)
-        return self.take(firsts), inverse
-
 
 def runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`arange(start, start + length)` for each pair, joined."""

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-import os
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
+
+_STEPS_BETWEEN_READS = 64
 
 
 @dataclass(frozen=True)
@@ -37,52 +39,84 @@ class Schedule:
         return self.learning_rate * min(step / peak, (steps - step + 1) / (steps - peak + 1))
 
 
-@contextmanager
-def repeatable(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch and use its deterministic kernels, leaving the caller's state as it was."""
-    is_cuda = device.type == "cuda"
-    was_deterministic = torch.are_deterministic_algorithms_enabled()
-    with torch.random.fork_rng(devices=[device] if is_cuda else []):
-        torch.manual_seed(seed)
-        if is_cuda:
-            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-            torch.use_deterministic_algorithms(True)
-        try:
-            yield
-        finally:
-            if is_cuda:
-                torch.use_deterministic_algorithms(was_deterministic)
-
-
 def optimise(
     model: torch.nn.Module,
-    loss_of: Callable[[np.ndarray], torch.Tensor],
+    loss_of: Callable[[Tensor], Tensor],
     examples: int,
     schedule: Schedule,
     rng: np.random.Generator,
-) -> Iterator[tuple[int, float]]:
-    """Take AdamW steps on shuffled batches of example numbers, yielding each step and its loss."""
+) -> Iterator[tuple[int, Tensor]]:
+    """Take AdamW steps on shuffled batches of example numbers, yielding each step and its loss.
+
+    On a GPU, `loss_of` is recorded once and replayed, so it must not read values back, and its
+    shapes must not vary. Reading a loss waits for the GPU: use `read_losses`, and not too often.
+    """
     parameters = list(model.parameters())
+    device = parameters[0].device
     groups: list[dict[str, Any]] = [
         {"params": [p for p in parameters if p.ndim > 1]},
         {"params": [p for p in parameters if p.ndim == 1], "weight_decay": 0.0},
     ]
-    optimiser = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
-    steps = schedule.steps(examples)
-    batches = islice(_shuffled_batches(examples, schedule.batch_size, rng), steps)
-    for step, batch in enumerate(batches, start=1):
-        for group in optimiser.param_groups:
-            group["lr"] = schedule.rate_at(step, steps)
+    rate, is_cuda = torch.zeros((), device=device), device.type == "cuda"
+    optimiser = torch.optim.AdamW(
+        groups, rate, weight_decay=schedule.weight_decay, fused=True, capturable=is_cuda
+    )
+
+    def take_step(batch: Tensor) -> Tensor:
         optimiser.zero_grad()
         loss = loss_of(batch)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         optimiser.step()
-        if not math.isfinite(value := loss.item()):
-            raise FloatingPointError("Training diverged. Lower its learning_rate.")
-        yield step, value
+        return loss.detach()
+
+    run, steps = _Replayed(take_step) if is_cuda else take_step, schedule.steps(examples)
+    batches = islice(_shuffled_batches(examples, schedule.batch_size, rng, device), steps)
+    for step, batch in enumerate(batches, start=1):
+        rate.fill_(schedule.rate_at(step, steps))
+        loss = run(batch)
+        if step % _STEPS_BETWEEN_READS == 0:
+            read_losses([loss])
+        yield step, loss
 
 
-def _shuffled_batches(examples: int, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def read_losses(losses: list[Tensor]) -> list[float]:
+    values = torch.stack(losses).tolist() if losses else []
+    if not all(map(math.isfinite, values)):
+        raise FloatingPointError("Training diverged. Lower its learning_rate.")
+    return values
+
+
+class _Replayed:
+    """A step as one CUDA graph: launching its hundreds of small kernels costs more than they do."""
+
+    def __init__(self, take_step: Callable[[Tensor], Tensor]) -> None:
+        self._take_step, self._steps_taken = take_step, 0
+        self._graph, self._stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+
+    def __call__(self, batch: Tensor) -> Tensor:
+        self._steps_taken += 1
+        if self._steps_taken == 1:  # the optimiser and the libraries set themselves up
+            self._stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(self._stream), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "This instance was constructed with capturable")
+                loss = self._take_step(batch)
+            torch.cuda.synchronize()
+            return loss.clone()
+        if self._steps_taken == 2:
+            self._batch = batch.clone()
+            with torch.cuda.graph(self._graph, stream=self._stream):
+                self._loss = self._take_step(self._batch)
+        self._batch.copy_(batch)
+        self._graph.replay()
+        return self._loss.clone()
+
+
+def _shuffled_batches(
+    examples: int, size: int, rng: np.random.Generator, device: torch.device
+) -> Iterator[Tensor]:
+    """All of one size: an epoch's last batch is filled up from its first."""
+    size = min(size, examples)
     while True:
-        yield from np.split(rng.permutation(examples), range(size, examples, size))
+        order = np.resize(rng.permutation(examples), (math.ceil(examples / size), size))
+        yield from torch.from_numpy(order).to(device)

@@ -1,9 +1,9 @@
 import numpy as np
-import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phenotrail.ml.packing import pack
+from phenotrail.ml.batches import Batch, distinct, padded
 from phenotrail.ml.ragged import Ragged
 from phenotrail.ml.tokenizer import CLS, MASK, SEP, split_histories, train_tokenizer
 
@@ -16,6 +16,7 @@ TEXTS = [
 ]
 COUNTS = np.array([5, 3, 2, 1, 1])
 TOKENIZER = train_tokenizer(TEXTS, COUNTS, 200)
+CPU = torch.device("cpu")
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 
 
@@ -54,18 +55,22 @@ def test_splitting_fills_sequences_with_whole_descriptions_of_one_history(record
 
 @quick
 @given(st.lists(st.lists(st.integers(5, 99), min_size=1, max_size=16), min_size=1, max_size=30))
-def test_packing_keeps_every_token_with_its_position(lists):
-    packed = pack(Ragged.from_lists(lists), width=16)
-    for number, tokens in enumerate(lists):
-        own = packed.segments == number
-        assert own.any(axis=1).sum() == 1
-        assert packed.ids[own].tolist() == tokens
-        assert packed.positions[own].tolist() == list(range(len(tokens)))
+def test_packing_keeps_every_token_with_its_position_and_apart_from_the_others(lists):
+    batch = Batch.packed(padded(Ragged.from_lists(lists), CPU))
+    rows = batch.ids.shape[1]
+    for tokens, slots in zip(lists, batch.slots, strict=True):
+        own = slots[: len(tokens)]
+        assert batch.ids.flatten()[own].tolist() == tokens
+        assert batch.positions.flatten()[own].tolist() == list(range(len(tokens)))
+        [row] = set((own % rows).tolist())
+        for place in own // rows:
+            assert batch.can_see[row, place].nonzero()[:, 0].tolist() == (own // rows).tolist()
 
 
-@pytest.mark.parametrize("lists", [[[1, 2], [3], [1, 2], [1]], [[7]]])
+@quick
+@given(st.lists(st.lists(st.integers(5, 7), min_size=1, max_size=3), min_size=1, max_size=30))
 def test_distinct_sequences_and_arrow_round_trip(lists):
-    ragged = Ragged.from_arrow(Ragged.from_lists(lists).to_arrow())
-    distinct, inverse = ragged.distinct()
-    assert len(distinct) == len(set(map(tuple, lists)))
-    assert as_lists(distinct.take(inverse)) == lists
+    ids = padded(Ragged.from_arrow(Ragged.from_lists(lists).to_arrow()), CPU)
+    kept, inverse = distinct(ids)
+    assert [[token for token in row if token] for row in kept[inverse].tolist()] == lists
+    assert (kept > 0).sum(dim=1).tolist() == sorted(map(len, set(map(tuple, lists))), reverse=True)

@@ -1,18 +1,19 @@
-import contextlib
+import copy
 
 import numpy as np
 import pytest
 import torch
 from sklearn.metrics import roc_auc_score
-from transformers import BertModel
+from transformers import AutoModel, BertModel
 
 from phenotrail.ml import condition_encoder, encoder
+from phenotrail.ml.batches import Batch, padded
 from phenotrail.ml.classifiers import EarlyStopping, cross_validate
 from phenotrail.ml.folds import assign_folds, split_for
-from phenotrail.ml.pretraining import mask_tokens, pretrain
+from phenotrail.ml.pretraining import IGNORED, mask_tokens, pretrain
 from phenotrail.ml.ragged import Ragged
-from phenotrail.ml.tokenizer import CLS, MASK, SEP
-from phenotrail.ml.training import Schedule
+from phenotrail.ml.tokenizer import CLS, MASK, PAD, SEP
+from phenotrail.ml.training import Schedule, optimise
 
 CONFIG = encoder.encoder_config(40, max_tokens=16, hidden_size=32, layers=2, heads=4)
 no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -34,25 +35,99 @@ def random_lists(count, seed=0):
     return [[CLS, *rng.integers(10, 40, rng.integers(1, 14)), SEP] for _ in range(count)]
 
 
-def test_the_packed_forward_pass_is_stock_berts(bert, device, monkeypatch):
-    monkeypatch.setattr(encoder, "mixed_precision", lambda device: contextlib.nullcontext())
+def random_ids(count, device):
+    return padded(Ragged.from_lists(random_lists(count)), device)
+
+
+def sharpened(bert, device):
     for weight in bert.parameters():  # at their first size, attention is nearly uniform
         torch.nn.init.normal_(weight, std=0.3)
-    bert, lists = bert.to(device).eval(), random_lists(70)
-    with torch.no_grad():
-        stock = torch.cat([bert(torch.tensor([ids], device=device))[0][:, 0] for ids in lists])
-    torch.testing.assert_close(
-        encoder.embed(bert, Ragged.from_lists(lists)), stock, atol=1e-4, rtol=0
-    )
+    return bert.to(device).eval()
 
 
-def test_masking_has_berts_proportions():
-    sequences = Ragged.from_lists(random_lists(3000))
-    masked, chosen = mask_tokens(sequences, 40, np.random.default_rng(0))
-    assert len(chosen) / (len(sequences.values) - 2 * 3000) == pytest.approx(0.15, abs=0.001)
-    assert np.mean(masked.values[chosen] == MASK) == pytest.approx(0.8, abs=0.03)
-    assert sequences.values[chosen].min() >= 10
-    assert np.array_equal(np.delete(masked.values, chosen), np.delete(sequences.values, chosen))
+def stock_states(bert, ids):
+    return bert(ids.long(), attention_mask=ids != PAD).last_hidden_state
+
+
+@pytest.mark.parametrize("layout", [Batch.plain, Batch.for_training])
+@pytest.mark.parametrize("output", ["cls", "states", "some states"])
+def test_outputs_and_gradients_are_stock_berts(bert, device, layout, output):
+    bert, ids = sharpened(bert, device), random_ids(70, device)
+    batch, ours, stock = layout(ids), encoder.Encoder(bert, torch.float32), stock_states(bert, ids)
+    cells = (ids != PAD).flatten().nonzero()[::3, 0]
+    if output == "cls":
+        found, expected = ours.cls(batch), stock[:, 0]
+    elif output == "states":
+        found, expected = batch.by_sequence(ours.states(batch))[ids != PAD], stock[ids != PAD]
+    else:
+        found, expected = ours.states(batch, batch.slots_of(cells)), stock.flatten(0, 1)[cells]
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+    direction, weights = torch.randn_like(found), list(bert.parameters())
+    gradients = [torch.autograd.grad(each, weights, direction) for each in (found, expected)]
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-4), (torch.bfloat16, 0.05)])
+def test_a_checkpoint_gives_our_embeddings_in_transformers(
+    bert, device, dtype, error, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(encoder, "fastest_type", lambda device: dtype)
+    bert, ids = sharpened(bert, device), random_ids(700, device)
+    bert.save_pretrained(tmp_path)
+    loaded = AutoModel.from_pretrained(tmp_path).to(device)
+    expected = stock_states(loaded, ids)[:, 0]
+    torch.testing.assert_close(encoder.embed(bert, ids), expected, atol=error, rtol=0)
+
+
+def test_dropout_drops_a_tenth_and_differs_each_time(device):
+    dropout, ones = encoder.Dropout(), torch.ones(200, 100, device=device)
+    first, second = dropout(ones), dropout(ones, plus=ones) - 1
+    for found in (first, second):
+        assert (found == 0).float().mean().item() == pytest.approx(0.1, abs=0.02)
+        assert found.mean().item() == pytest.approx(1, abs=0.02)
+    assert not torch.equal(first == 0, second == 0)
+
+
+def test_masking_has_berts_proportions(device):
+    torch.manual_seed(0)
+    ids = random_ids(3000, device)
+    masked, cells, targets = mask_tokens(ids, 40)
+    chosen, targets = cells[targets != IGNORED], targets[targets != IGNORED]
+    assert len(chosen) / (ids >= 10).sum().item() == pytest.approx(0.15, abs=0.001)
+    assert (masked.flatten()[chosen] == MASK).float().mean().item() == pytest.approx(0.8, abs=0.03)
+    assert targets.min() >= 10
+    assert torch.equal(masked.flatten().scatter(0, chosen, targets.to(ids)), ids.flatten())
+
+
+def test_steps_are_those_of_a_plain_loop(device):
+    """On a GPU, the recorded step must see each new batch and rate."""
+    torch.manual_seed(0)
+    x, schedule = torch.randn(40, 3, device=device), Schedule(3, 0, 0.1, batch_size=8)
+    model = torch.nn.Linear(3, 1, bias=False).to(device)
+    plain, seen = copy.deepcopy(model), torch.zeros(8, dtype=torch.int64, device=device)
+    optimiser, batches = torch.optim.AdamW(plain.parameters()), []
+
+    def loss_of(indices):
+        return (model(x[seen.copy_(indices)]) - 1).square().mean()
+
+    for step, loss in optimise(model, loss_of, 40, schedule, np.random.default_rng(0)):
+        batches += seen.tolist()
+        optimiser.param_groups[0]["lr"] = schedule.rate_at(step, 15)
+        optimiser.zero_grad()
+        expected = (plain(x[seen]) - 1).square().mean()
+        expected.backward()
+        torch.nn.utils.clip_grad_norm_(plain.parameters(), 1.0)
+        optimiser.step()
+        torch.testing.assert_close(
+            (loss, model.weight), (expected, plain.weight), atol=1e-4, rtol=0
+        )
+    assert np.bincount(batches).tolist() == [3] * 40
+
+
+def test_a_diverging_run_is_stopped(device):
+    corpus = Ragged.from_lists(random_lists(64))
+    with pytest.raises(FloatingPointError, match="learning_rate"):
+        pretrain(CONFIG, corpus, Schedule(5, 0, 1e30), 0, device)
 
 
 def test_pretraining_learns_from_context_and_repeats(device):

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from phenotrail.ml.classifiers import EarlyStopping, cross_validate
-from phenotrail.ml.encoder import choose_device, encoder_config
+from phenotrail.ml.devices import choose_device
+from phenotrail.ml.encoder import encoder_config
 from phenotrail.ml.folds import assign_folds
 from phenotrail.ml.pretraining import pretrain
 from phenotrail.ml.ragged import Ragged

@@ -26,6 +26,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from phenotrail.ml import storing
+from phenotrail.ml.devices import choose_device
 from phenotrail.ml.dmnn.default import LinearMixture, fit_default
 from phenotrail.ml.dmnn.frames import as_table, is_frame
 from phenotrail.ml.dmnn.inputs import Inputs
@@ -192,8 +193,7 @@ class _DMNN(BaseEstimator):
             raise ValueError("device is 'cuda', but PyTorch finds no CUDA device.")
         name = "max_subgroups" if self.n_subgroups is None else "n_subgroups"
         most = check_scalar(getattr(self, name), name, Integral, min_val=1, max_val=_MOST_SUBGROUPS)
-        is_cuda = self.device != "cpu" and torch.cuda.is_available()
-        return range(self.n_subgroups or 1, most + 1), torch.device("cuda" if is_cuda else "cpu")
+        return range(self.n_subgroups or 1, most + 1), choose_device(self.device)
 
 
 _SAVED = (

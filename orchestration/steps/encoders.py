@@ -137,7 +137,7 @@ def embedding_matrix(rows: pl.DataFrame, column: str = "embedding") -> np.ndarra
 def device_for(task: Task) -> torch.device:
     import torch
 
-    from phenotrail.ml.encoder import choose_device
+    from phenotrail.ml.devices import choose_device
 
     # numba changes OpenMP's thread count as it starts, and with it the sums of a later training.
     torch.set_num_threads(_first_thread_count())
