@@ -85,7 +85,10 @@ def _compare(series: Series) -> Result:
         again, _ = alternate({name: sides[name] for name in ("ours", best)}, rounds=2)
         inertia = {name: _inertia(series, found) for name, found in centres.items()}
     seconds |= {name: min(took, seconds[name]) for name, took in again.items()}
-    require(inertia["ours"] <= (1 + INERTIA_TOLERANCE) * inertia[best], f"inertias {inertia}")
+    # dtaidistance shortens the centres of ragged series, which lowers the cost of any alignment.
+    alike = [name for name in peers if all(len(c) == start.shape[1] for c in centres[name])]
+    referee = min(alike, key=seconds.__getitem__)
+    require(inertia["ours"] <= (1 + INERTIA_TOLERANCE) * inertia[referee], f"inertias {inertia}")
     return compared(
         seconds["ours"],
         seconds[best],

@@ -1,8 +1,6 @@
 """K-means for ragged, multivariate time series under dynamic time warping (DTW)."""
 
 import warnings
-from collections.abc import Iterator
-from functools import cached_property
 from itertools import groupby
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
@@ -14,67 +12,18 @@ from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from phenotrail.ml.dtw_kernels import (
-    Blocks,
     Floats,
     Integers,
     move_to_barycentre,
-    pack,
-    squared_distances,
+    nearest,
 )
+from phenotrail.ml.dtw_series import Dataset
 
 __all__ = ["DTWKMeans", "TooFewTrajectories"]
-
-# Soft-DTW's inertia sums fourth powers of the values, and even that must stay finite.
-LARGEST_VALUE = 1e50
 
 
 class TooFewTrajectories(ValueError):
     """There are fewer distinct series than clusters."""
-
-
-class _Dataset:
-    """Validated series: `values` (n, longest, dims), padded with NaN, and their `lengths` (n,)."""
-
-    def __init__(self, series: Any, name: str, dims: int | None = None) -> None:
-        values = _as_padded_array(series, name)
-        if dims is not None and values.shape[2] != dims:
-            raise ValueError(f"{name} has {values.shape[2]} dimensions per point, expected {dims}")
-
-        missing = np.isnan(values)
-        lengths = values.shape[1] - missing.all(axis=2).sum(axis=1)
-        padding = np.arange(values.shape[1]) >= lengths[:, None]
-        for problem, found in (
-            ("an infinite value", np.isinf(values)),
-            (f"a value too large to square (over {LARGEST_VALUE})", np.abs(values) > LARGEST_VALUE),
-            ("a missing value (NaN may only pad the end)", missing != padding[:, :, None]),
-            ("no points", lengths == 0),
-        ):
-            if found.any():
-                raise ValueError(f"series {np.argwhere(found)[0, 0]} of {name} has {problem}")
-
-        self.values: Floats = values[:, : lengths.max()].copy()
-        self.lengths: Integers = lengths.astype(np.int64)
-        self.longest, self.dims = self.values.shape[1:]
-        self.padded_length = values.shape[1]
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def __getitem__(self, row: int) -> Floats:
-        return self.values[row, : self.lengths[row]]
-
-    def __iter__(self) -> Iterator[Floats]:
-        return (self[row] for row in range(len(self)))
-
-    @cached_property
-    def blocks(self) -> Blocks:
-        """Every series, laid out for the kernels."""
-        return pack(self.values, self.lengths, np.argsort(-self.lengths, kind="stable"))
-
-    def blocks_where(self, chosen: np.ndarray) -> Blocks:
-        """The series marked in `chosen` (n,), laid out for the kernels."""
-        rows = self.blocks.rows
-        return pack(self.values, self.lengths, rows.compress(chosen[rows]))
 
 
 class _Clustering(NamedTuple):
@@ -89,6 +38,7 @@ class DTWKMeans(ClusterMixin, TransformerMixin, BaseEstimator):
 
     Parameters and attributes mean what they do in tslearn's `TimeSeriesKMeans`. Where tslearn
     abandons a start that empties a cluster, this moves the idle centre to the worst-fitted series.
+    Centres of over 200 series are averaged less finely in each round, so they can differ a little.
 
     `X` is an array (n, length, dims) or (n, length), whose shorter series are padded at the end
     with NaN, or a list of series (length, dims) or (length,) of any lengths from one point up.
@@ -137,7 +87,7 @@ class DTWKMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Cluster `X`, or raise `TooFewTrajectories` if it has fewer distinct series than k."""
         self._check_parameters()
-        data = _Dataset(X, "X")
+        data = Dataset(X, "X")
         init = self._checked_init(data.dims)
         _require_distinct(data, self.n_clusters)
         fit = self._fit_dtw if self.metric == "dtw" else self._fit_soft_dtw
@@ -148,10 +98,10 @@ class DTWKMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> Floats:
         """Distances (n, k) from each series to each centre. Soft-DTW's can be negative."""
         check_is_fitted(self)
-        data = _Dataset(X, "X", self.cluster_centers_.shape[2])
+        data = Dataset(X, "X", self.cluster_centers_.shape[2])
         if self.metric == "softdtw":
             return _tslearn().metrics.cdist_soft_dtw(data.values, self.cluster_centers_, self.gamma)
-        return _distances(data, self.cluster_centers_).T
+        return np.sqrt([data.squared_from(centre) for centre in self.cluster_centers_]).T
 
     def predict(self, X: ArrayLike) -> Integers:
         """The nearest centre (n,) to each series."""
@@ -180,19 +130,19 @@ class DTWKMeans(ClusterMixin, TransformerMixin, BaseEstimator):
                     f"init must be 'k-means++', 'random' or an array, not {self.init!r}"
                 )
             return self.init
-        given = _Dataset(self.init, "init", dims)
+        given = Dataset(self.init, "init", dims)
         if len(given) != self.n_clusters:
             raise ValueError(f"init has {len(given)} centres, but n_clusters is {self.n_clusters}")
         return np.stack([_resample(series, given.padded_length) for series in given])
 
-    def _fit_dtw(self, data: _Dataset, init: str | Floats) -> _Clustering:
+    def _fit_dtw(self, data: Dataset, init: str | Floats) -> _Clustering:
         if not isinstance(init, str):
             return self._refine(data, init)
         random = check_random_state(self.random_state)
         starts = (_seed_centres(data, self.n_clusters, init, random) for _ in range(self.n_init))
         return min((self._refine(data, start) for start in starts), key=lambda run: run.inertia)
 
-    def _refine(self, data: _Dataset, centres: Floats) -> _Clustering:
+    def _refine(self, data: Dataset, centres: Floats) -> _Clustering:
         """Run k-means, moving `centres` (k, size, dims) in place."""
         labels, inertia = _assign(data, centres)
         n_iter, change = 0, np.inf
@@ -206,7 +156,7 @@ class DTWKMeans(ClusterMixin, TransformerMixin, BaseEstimator):
             n_iter, change = n_iter + 1, abs(previous_inertia - inertia)
         return _Clustering(centres, labels, inertia, n_iter)
 
-    def _fit_soft_dtw(self, data: _Dataset, init: str | Floats) -> _Clustering:
+    def _fit_soft_dtw(self, data: Dataset, init: str | Floats) -> _Clustering:
         model = _tslearn().clustering.TimeSeriesKMeans(
             self.n_clusters,
             init=init,
@@ -238,35 +188,7 @@ def _tslearn() -> Any:
     return tslearn
 
 
-def _as_padded_array(series: Any, name: str) -> Floats:
-    """Any accepted form of input as an array (n, length, dims), padded with NaN."""
-    if isinstance(series, list | tuple) or getattr(series, "dtype", None) == np.dtype(object):
-        arrays = [_as_floats(one, name) for one in series]
-        point_shapes = {one.shape[1:] if one.ndim else None for one in arrays}
-        if len(point_shapes) != 1 or None in point_shapes:
-            raise ValueError(f"{name} must hold one or more series, all with the same dimensions")
-        values = np.full((len(arrays), max(map(len, arrays)), *arrays[0].shape[1:]), np.nan)
-        for padded, one in zip(values, arrays, strict=True):
-            padded[: len(one)] = one
-    else:
-        values = _as_floats(series, name)
-    if values.ndim not in (2, 3) or values.size == 0:
-        raise ValueError(
-            f"{name} must be a non-empty (n, length, dims) or (n, length), not {values.shape}"
-        )
-    return np.atleast_3d(values)
-
-
-def _as_floats(values: Any, name: str) -> Floats:
-    # A plain conversion would drop imaginary parts, and read what lies under a mask.
-    if np.iscomplexobj(values):
-        raise ValueError(f"{name} must be real, not complex")
-    if np.ma.isMaskedArray(values):
-        return np.ma.filled(values.astype(np.float64), np.nan)
-    return np.asarray(values, dtype=np.float64)
-
-
-def _require_distinct(data: _Dataset, k: int) -> None:
+def _require_distinct(data: Dataset, k: int) -> None:
     """Raise unless `k` series are apart under DTW, to which [1, 1, 2] and [1, 2, 2] are one."""
     seen = set()
     for series in data:
@@ -289,13 +211,7 @@ def _repeat_points(series: Floats, size: int) -> Floats:
     return series[np.arange(size) * len(series) // size]
 
 
-def _distances(data: _Dataset, centres: Floats) -> Floats:
-    """DTW distances (k, n) from `centres` (k, size, dims)."""
-    # Copied, because a read-only or strided array would compile the kernel again.
-    return np.sqrt(squared_distances(data.blocks, np.array(centres, np.float64, order="C")))
-
-
-def _seed_centres(data: _Dataset, k: int, method: str, random: np.random.RandomState) -> Floats:
+def _seed_centres(data: Dataset, k: int, method: str, random: np.random.RandomState) -> Floats:
     """Choose `k` series as starting centres (k, longest, dims)."""
     if method == "random":
         rows = random.choice(len(data), k, replace=False).tolist()
@@ -304,24 +220,20 @@ def _seed_centres(data: _Dataset, k: int, method: str, random: np.random.RandomS
     return np.stack([_resample(data[row], data.longest) for row in rows])
 
 
-def _spread_out_rows(data: _Dataset, k: int, random: np.random.RandomState) -> list[int]:
+def _spread_out_rows(data: Dataset, k: int, random: np.random.RandomState) -> list[int]:
     """Greedy k-means++: draw a few far-off series, keep the one that helps most, and repeat."""
-
-    def squared_from(row: int) -> Floats:
-        return squared_distances(data.blocks, data[row][None])[0]
-
     rows = [random.randint(len(data))]
-    nearest = squared_from(rows[0])
+    gaps = data.squared_from(data[rows[0]])
     while len(rows) < k:
-        cumulative = nearest.cumsum()
+        cumulative = gaps.cumsum()
         drawn = cumulative.searchsorted(random.random_sample(2 + int(np.log(k))) * cumulative[-1])
-        outcomes = ((int(row), np.minimum(nearest, squared_from(row))) for row in drawn)
-        row, nearest = min(outcomes, key=lambda outcome: outcome[1].sum())
+        outcomes = ((int(row), np.minimum(gaps, data.squared_from(data[row]))) for row in drawn)
+        row, gaps = min(outcomes, key=lambda outcome: outcome[1].sum())
         rows.append(row)
     return rows
 
 
-def _assign(data: _Dataset, centres: Floats) -> tuple[Integers, float]:
+def _assign(data: Dataset, centres: Floats) -> tuple[Integers, float]:
     """Labels (n,) and inertia, after moving any idle centre, in place, to the worst-fitted series.
 
     A moved centre is at distance zero from that series and so never falls idle again: k moves
@@ -329,12 +241,11 @@ def _assign(data: _Dataset, centres: Floats) -> tuple[Integers, float]:
     """
     k, size, _ = centres.shape
     for _ in range(k + 1):
-        distances = _distances(data, centres)
-        labels, nearest = distances.argmin(axis=0), distances.min(axis=0)
+        labels, own = nearest(np.stack([data.squared_from(centre) for centre in centres]))
         members = np.bincount(labels, minlength=k)
         if members.all():
-            return labels, float(np.mean(nearest**2))
-        centres[members.argmin()] = _repeat_points(data[int(nearest.argmax())], size)
+            return labels, float(own.mean())
+        centres[members.argmin()] = _repeat_points(data[int(own.argmax())], size)
     raise TooFewTrajectories(
         f"too few distinct trajectories for {k} clusters: "
         f"centres of length {size} cannot tell enough of them apart"

@@ -89,6 +89,16 @@ def test_same_start_reaches_tslearns_clusters(values, options):
     assert_allclose(ours.cluster_centers_, theirs.cluster_centers_, atol=1e-9)
 
 
+@pytest.mark.parametrize("dims", [2, 3])
+def test_large_clusters_come_within_a_thousandth_of_tslearns_inertia(dims):
+    from tslearn.clustering import TimeSeriesKMeans
+
+    values = walks(700, 5, 5, dims=dims)
+    ours = DTWKMeans(2, init=values[:2]).fit(values)
+    theirs = TimeSeriesKMeans(2, init=values[:2], metric="dtw").fit(values)
+    assert ours.inertia_ == pytest.approx(theirs.inertia_, rel=1e-3)
+
+
 def test_inertia_is_the_mean_squared_distance_to_the_nearest_centre():
     values = walks(300)
     model = DTWKMeans(5, max_iter=2, random_state=0).fit(values)
