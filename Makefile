@@ -25,8 +25,9 @@ wheel: $(INSTALLED)
 
 setup: $(INSTALLED)
 
-# Few of the installed modules are ever imported, so compiling them all would waste a minute.
+# pip would compile every module on one core. Some that are never imported do not compile.
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	-$(BIN)/python -m compileall -qq -j 0 -x '/tests?/|/transformers/models/(?!auto|bert/)' .venv/lib
 	touch $@

@@ -7,6 +7,8 @@ import warnings
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
+from phenotrail.ml.quick_umap import umap
+
 MIN_POINTS = 5
 # UMAP's own choice at the paper's size. Below 10,000 points it would take 500.
 EPOCHS = 200
@@ -21,19 +23,17 @@ class Neighbourhood:
     def __init__(self, embeddings: np.ndarray, max_neighbors: int) -> None:
         self._points, self._inverse = np.unique(embeddings, axis=0, return_inverse=True)
         count = len(self._points)
-        self._index = NearestNeighbors(
-            n_neighbors=max(1, min(max_neighbors, count - 1)), algorithm="brute"
-        ).fit(self._points)
+        # In few dimensions, as the default recipe has, scikit-learn chooses a tree.
+        self._index = NearestNeighbors(n_neighbors=max(1, min(max_neighbors, count - 1)))
+        self._index.fit(self._points)
         self._distances, self._neighbours = self._index.kneighbors(self._points)
 
     def map(self, n_neighbors: int, min_dist: float, seed: int) -> np.ndarray:
         """(len(embeddings), 2) coordinates. With nothing to lay out, all are at the origin."""
         if len(self._points) < MIN_POINTS:
             return np.zeros((len(self._inverse), 2), dtype=np.float32)
-        import umap
-
         k = min(n_neighbors, self._neighbours.shape[1])
-        reducer = umap.UMAP(
+        reducer = umap().UMAP(
             n_neighbors=k,
             min_dist=min_dist,
             n_epochs=EPOCHS,

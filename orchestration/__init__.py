@@ -13,5 +13,5 @@ os.environ.update(
     HF_HUB_OFFLINE="1",
 )
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-# Compiling UMAP takes most of a minute, and site-packages may be read-only.
+# Compiled code is kept between runs, and site-packages may be read-only.
 os.environ.setdefault("NUMBA_CACHE_DIR", str(user_cache_path("phenotrail") / "numba"))

@@ -1,7 +1,8 @@
 """Running dbt inside this process.
 
 A child process would cost seconds per call, outlive a killed run with the database still locked,
-and ask the package index for the latest version of dbt.
+and ask the package index for the latest version of dbt. Importing dbt takes two seconds, so that
+waits until there is SQL to run.
 """
 
 import hashlib
@@ -15,8 +16,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from dbt.contracts.graph.manifest import Manifest
-from dbt.parser.manifest import extended_mashumaro_encoder, extended_mashumuro_decoder
 from filelock import FileLock
 from platformdirs import user_cache_path
 
@@ -70,6 +69,8 @@ class Dbt:
         saved = cache / f"manifest-{digest.hexdigest()[:16]}"
         with FileLock(cache / "manifest.lock"):
             if not saved.with_suffix(".json").is_file():
+                from dbt.parser.manifest import extended_mashumaro_encoder
+
                 parsed = self._invoke("parse", "--write-json")
                 for old in cache.glob("manifest-*"):
                     old.unlink()
@@ -82,6 +83,8 @@ class Dbt:
 
     def build(self, names: Iterable[str], on_start: Callable[[str], None]) -> dict[str, Outcome]:
         """Run just the named models and tests. What follows a failed test is left out."""
+        from dbt.contracts.graph.manifest import Manifest
+        from dbt.parser.manifest import extended_mashumuro_decoder
 
         def watch(event: Any) -> None:
             if event.info.name == "NodeStart":

@@ -3,14 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal
 
-import dagster as dg
-
 from phenotrail.errors import UserError
 from phenotrail.extract.discovery import listed
 from phenotrail.orchestration import publication
-from phenotrail.orchestration.assets import all_assets, asset_key
 from phenotrail.orchestration.build import Build, OnStage
-from phenotrail.orchestration.instance import dagster_home
 from phenotrail.orchestration.ledger import REPORT, WAREHOUSE
 from phenotrail.workspace import Workspace
 
@@ -36,11 +32,6 @@ _STOPS: dict[Until, tuple[str, ...]] = {
         ),
         *("results.elbow", "results.theme_prevalence", "results.influences", "results.stability"),
     ),
-}
-# Capturing a run's output would take the terminal away from the progress bars.
-_NO_CAPTURE = {
-    "module": "dagster._core.storage.noop_compute_log_manager",
-    "class": "NoOpComputeLogManager",
 }
 
 
@@ -88,9 +79,13 @@ def _targets(build: Build, until: Until | None) -> list[str]:
 
 
 def _materialise(build: Build, keys: list[str]) -> None:
-    with dg.DagsterInstance.local_temp(
-        str(dagster_home(build.workspace)), overrides={"compute_logs": _NO_CAPTURE}
-    ) as instance:
+    # A run with nothing to do need not wait for these.
+    import dagster as dg
+
+    from phenotrail.orchestration.assets import all_assets, asset_key
+    from phenotrail.orchestration.run_history import instance_of
+
+    with instance_of(build.workspace) as instance:
         try:
             dg.materialize(
                 all_assets(build.dbt.manifest, build.dbt.source_format),

@@ -1,0 +1,64 @@
+"""The Dagster instance in which the command line records its runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import dagster as dg
+import sqlalchemy
+import yaml
+from dagster._core.storage.event_log import SqliteEventLogStorage
+from dagster._core.storage.event_log.sqlite.sqlite_event_log import INDEX_SHARD_NAME
+from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
+
+from phenotrail.orchestration.instance import dagster_home
+from phenotrail.workspace import Workspace
+
+# Capturing a run's output would take the terminal away from the progress bars.
+_NO_CAPTURE = {
+    "module": "dagster._core.storage.noop_compute_log_manager",
+    "class": "NoOpComputeLogManager",
+}
+
+
+def instance_of(workspace: Workspace) -> dg.DagsterInstance:
+    home, overrides = dagster_home(workspace), dict[str, Any](compute_logs=_NO_CAPTURE)
+    chosen = yaml.safe_load((home / "dagster.yaml").read_bytes()) or {}
+    if not any(key.endswith("storage") for key in chosen):
+        overrides["event_log_storage"] = {
+            "module": __name__,
+            "class": EventLog.__name__,
+            "config": {"base_dir": str(home / "history" / "runs")},
+        }
+    return dg.DagsterInstance.local_temp(str(home), overrides=overrides)
+
+
+class EventLog(SqliteEventLogStorage):
+    """Dagster's own files. It makes an engine for every event, which costs a run several seconds."""
+
+    def __init__(self, base_dir: str, inst_data: Any = None) -> None:
+        self._engines: dict[str, sqlalchemy.Engine] = {}
+        super().__init__(base_dir, inst_data)
+
+    @classmethod
+    def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
+        return cls(config_value["base_dir"], inst_data)
+
+    @contextmanager
+    def _connect(self, shard: str) -> Iterator[sqlalchemy.Connection]:
+        if shard not in self._engines:
+            with super()._connect(shard):  # creates the tables
+                pass
+            self._engines[shard] = sqlalchemy.create_engine(
+                self.conn_string_for_shard(shard),
+                # An open UI notices a run's events only as their connection closes.
+                poolclass=None if shard == INDEX_SHARD_NAME else sqlalchemy.NullPool,
+                connect_args={"timeout": SQLITE_BUSY_TIMEOUT_SECONDS},
+            )
+        with self._db_lock, self._engines[shard].begin() as connection:
+            yield connection
+
+    def dispose(self) -> None:
+        super().dispose()
+        for engine in self._engines.values():
+            engine.dispose()
