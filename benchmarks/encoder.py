@@ -4,12 +4,11 @@ import made_up_text
 import numpy as np
 import stock_bert
 import torch
-from stock_bert import SetUp
+from stock_bert import Classifier, SetUp
 from timing import Result, alternate, compared, require
 from torch import Tensor
 from torch.nn import functional
 from transformers import BertForMaskedLM, BertModel
-from transformers.modeling_outputs import SequenceClassifierOutput
 
 from phenotrail.ml import classifiers, encoder
 from phenotrail.ml.batches import padded
@@ -31,15 +30,6 @@ STATE_TOLERANCE = {torch.float32: 1e-4, torch.bfloat16: 3e-2}
 EXACT = SetUp(torch.float32, None)
 
 
-class StockClassifier(classifiers.CaseClassifier):
-    """The same linear decoder, on transformers' own forward pass."""
-
-    def forward(self, labels: Tensor | None = None, **inputs: Tensor) -> SequenceClassifierOutput:
-        logits = self.decoder(self.bert(**inputs).last_hidden_state[:, 0])
-        loss = None if labels is None else functional.cross_entropy(logits, labels)
-        return SequenceClassifierOutput(loss, logits)
-
-
 def train(seed: int, scale: float) -> Result:
     """Pretraining and then fine-tuning, from the same weights, for the same number of steps."""
     steps = tuple(max(1, round(scale * count)) for count in STEPS)
@@ -48,20 +38,20 @@ def train(seed: int, scale: float) -> Result:
     ids, labels = padded(sequences, DEVICE).long(), torch.tensor(is_case, device=DEVICE).long()
     training, validation = ((ids[s], labels[s]) for s in (np.s_[VALIDATION:], np.s_[:VALIDATION]))
 
-    def ours(steps: tuple[int, ...] = steps) -> tuple[BertForMaskedLM, StockClassifier]:
+    def ours(steps: tuple[int, ...] = steps) -> tuple[BertForMaskedLM, Classifier]:
         first, second = map(Schedule, (99, 99), steps, (PRETRAINING_RATE, FINE_TUNING_RATE))
         pretrained, _ = pretrain(CONFIG, corpus, first, seed, DEVICE)
         with seeded(seed, DEVICE):
-            model = StockClassifier(pretrained.bert).to(DEVICE)
+            model = Classifier(pretrained.bert).to(DEVICE)
             stopping, rng = classifiers.EarlyStopping(99), np.random.default_rng(seed)
             classifiers.fine_tune(model, training, validation, second, stopping, rng)
         return pretrained, model
 
-    def peer(set_up: SetUp, steps: tuple[int, ...]) -> tuple[BertForMaskedLM, StockClassifier]:
+    def peer(set_up: SetUp, steps: tuple[int, ...]) -> tuple[BertForMaskedLM, Classifier]:
         with seeded(seed, DEVICE):
             pretrained = BertForMaskedLM(CONFIG).to(DEVICE)
             stock_bert.train(pretrained, set_up, training[0], None, steps[0], PRETRAINING_RATE)
-            model = StockClassifier(pretrained.bert).to(DEVICE)
+            model = Classifier(pretrained.bert).to(DEVICE)
             stock_bert.train(model, set_up, *training, steps[1], FINE_TUNING_RATE)
         return pretrained, model
 
@@ -69,7 +59,7 @@ def train(seed: int, scale: float) -> Result:
         peer(set_up, (TRIAL_STEPS, TRIAL_STEPS))
         _wait()
 
-    def peer_with_check() -> tuple[BertForMaskedLM, StockClassifier]:
+    def peer_with_check() -> tuple[BertForMaskedLM, Classifier]:
         pretrained, model = peer(best, steps)
         _classifier_loss(model, SetUp(best.dtype, None, 2000 if IS_CUDA else 64), *validation)
         return pretrained, model
@@ -136,7 +126,7 @@ def _masked_loss(model: BertForMaskedLM, ids: Tensor, seed: int) -> float:
     return float(total / (targets >= 0).sum())
 
 
-def _classifier_loss(model: StockClassifier, set_up: SetUp, ids: Tensor, labels: Tensor) -> float:
+def _classifier_loss(model: Classifier, set_up: SetUp, ids: Tensor, labels: Tensor) -> float:
     logits = stock_bert.in_batches(model, set_up, ids, lambda output: output.logits)
     return float(functional.cross_entropy(logits, labels))
 

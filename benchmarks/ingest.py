@@ -1,22 +1,25 @@
-"""From raw files to events and to a cohort: `python benchmarks/ingest.py EXTRACT`.
+"""From a simulated UK Biobank's files to events, and to a cohort.
 
-EXTRACT comes from `phenotrail simulate`. The floor is DuckDB copying the same files to Parquet.
+The peer is ukbiobank-loaders, if UKB_LOADERS_SCRIPT names its update_data.py. Otherwise it is the
+floor: DuckDB only copying the same files to Parquet.
 """
 
-import argparse
 import os
 import shutil
-import sysconfig
 import tempfile
 from pathlib import Path
-from subprocess import DEVNULL, Popen
 from time import perf_counter
 
 import duckdb
+from commands import PHENOTRAIL, Cost, timed
+from timing import Result, compared, require
 
+import phenotrail
 from phenotrail.database import literal
+from phenotrail.simulator import simulate
 
-PHENOTRAIL = Path(sysconfig.get_path("scripts"), "phenotrail")
+PEOPLE = 23_000
+_ROWS_READ = "select sum(n_rows)::bigint from core.data_quality where file in (select unnest(?))"
 
 
 def floor_seconds(extract: Path, out: Path) -> float:
@@ -37,17 +40,7 @@ def floor_seconds(extract: Path, out: Path) -> float:
     return perf_counter() - began
 
 
-def command(program: Path, *arguments: str | Path) -> tuple[float, float]:
-    """A whole command's seconds, start-up included, and its peak memory in GiB."""
-    began = perf_counter()
-    process = Popen([program, *arguments], stdout=DEVNULL, stderr=DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{program.name} {' '.join(map(str, arguments))} failed")
-    return perf_counter() - began, usage.ru_maxrss / 2**20
-
-
-def peer_command(script: Path, extract: Path, scratch: Path) -> tuple[float, float]:
+def peer_command(script: Path, extract: Path, scratch: Path) -> Cost:
     """ukbiobank-loaders' conversion, which insists on operations and a withdrawal list."""
     (raw := scratch / "raw").mkdir()
     for path in extract.glob("*.txt"):
@@ -60,34 +53,29 @@ def peer_command(script: Path, extract: Path, scratch: Path) -> tuple[float, flo
     )
     (raw / "withdrawn.csv").write_text("2\n")
     options = ("--raw_dir", raw, "--withdrawn_file", raw / "withdrawn.csv")
-    return command(script, *options, "--out_dir", scratch / "converted")
+    return timed(script, *options, "--out_dir", scratch / "converted")
 
 
-def run(extract: Path, peer: Path | None = None) -> dict[str, float]:
+def run(seed: int, scale: float) -> Result:
     """Each stop is timed in a new workspace. The floor is the best of three, around them."""
-    result = {}
-    with tempfile.TemporaryDirectory(dir=extract.parent) as scratch:
-        workspace, copy = Path(scratch, "workspace"), Path(scratch, "copy.parquet")
-        floors = [floor_seconds(extract, copy)]
+    with tempfile.TemporaryDirectory() as scratch:
+        extract, workspace, copy = (Path(scratch, name) for name in ("in", "study", "copy.parquet"))
+        written = simulate(extract, round(scale * PEOPLE), seed).rows
+        floors, stops = [floor_seconds(extract, copy)], {}
         for until in ("events", "cohort"):
-            command(PHENOTRAIL, "init", workspace, "--source", extract)
-            result[f"{until}_seconds"], result[f"{until}_gib"] = command(
-                PHENOTRAIL, "run", workspace, "--until", until
-            )
+            timed(PHENOTRAIL, "init", workspace, "--source", extract)
+            stops[until] = timed(PHENOTRAIL, "run", workspace, "--until", until)
+            read = phenotrail.open(workspace).sql(_ROWS_READ, [list(written)]).item()
+            require(read == sum(written.values()), f"{read:,} rows were read of {written}")
             shutil.rmtree(workspace)
             floors.append(floor_seconds(extract, copy))
-        if peer:
-            result["peer_seconds"], result["peer_gib"] = peer_command(peer, extract, Path(scratch))
-            result["ratio"] = result["peer_seconds"] / result["events_seconds"]
-    floor = min(floors)
-    ratios = {f"{stop}_floors": result[f"{stop}_seconds"] / floor for stop in ("events", "cohort")}
-    return {"floor_seconds": floor, "slowest_floor_seconds": max(floors), **result, **ratios}
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Time the ingest of a simulated UK Biobank.")
-    parser.add_argument("extract", type=Path)
-    parser.add_argument("--peer", type=Path, help="the update_data.py of ukbiobank-loaders")
-    given = parser.parse_args()
-    for name, figure in run(given.extract.resolve(), given.peer).items():
-        print(f"{name:<24}{figure:8.2f}")
+        script = os.environ.get("UKB_LOADERS_SCRIPT")
+        peer = peer_command(Path(script), extract, Path(scratch)).seconds if script else min(floors)
+    return compared(
+        stops["events"].seconds,
+        peer,
+        against="ukbiobank-loaders" if script else "the floor",
+        rows=read,
+        floor_seconds=min(floors),
+        **{until: cost._asdict() for until, cost in stops.items()},
+    )

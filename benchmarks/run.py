@@ -15,7 +15,7 @@ BENCHMARKS = {
     "study": "study.run",
     "ingest": "ingest.run",
     "dmnn": "dmnn.run",
-    "whole": "whole_job.run",
+    "whole-job": "whole_job.run",
     "waits": "waits.run",
 }
 

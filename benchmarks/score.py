@@ -4,10 +4,9 @@ The clusters are scored against the planted truth where the extract is a simulat
 """
 
 import argparse
-import json
-from collections import Counter
 
 import polars as pl
+from commands import stage_seconds
 from sklearn.metrics import adjusted_rand_score
 
 import phenotrail
@@ -17,12 +16,7 @@ from phenotrail.simulator.truth import TRUTH_FILE
 
 def score(directory: str) -> None:
     workspace = phenotrail.open(directory)
-    seconds: Counter[str] = Counter()
-    for (stages,) in workspace.sql(
-        "select distinct on (run_id) stage_seconds from results.runs"
-    ).rows():
-        seconds.update(json.loads(stages))
-    for stage, time in seconds.items():
+    for stage, time in stage_seconds(directory).items():
         print(f"{stage:<40}{time:8.1f} s")
 
     for metric, mean in workspace.sql(

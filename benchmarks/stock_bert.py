@@ -5,6 +5,7 @@ chooses its precision, and whether to compile it.
 """
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import islice, product
 from time import perf_counter
@@ -12,7 +13,8 @@ from time import perf_counter
 import torch
 from timing import note
 from torch import Tensor
-from transformers import get_linear_schedule_with_warmup
+from transformers import BertModel, get_linear_schedule_with_warmup
+from transformers.modeling_outputs import SequenceClassifierOutput
 
 PAD, MASK, FIRST_WORD = 0, 4, 5
 _BATCHES_SORTED_TOGETHER = 50  # as transformers' LengthGroupedSampler does
@@ -38,6 +40,22 @@ class SetUp:
                 return called(input_ids=ids, attention_mask=(ids != PAD).long(), **inputs)
 
         return run
+
+
+class Classifier(torch.nn.Module):
+    """The paper's: a linear decoder on the [CLS] state, with no pooler."""
+
+    def __init__(self, pretrained: BertModel) -> None:
+        super().__init__()
+        self.bert, self.decoder = (
+            deepcopy(pretrained),
+            torch.nn.Linear(pretrained.config.hidden_size, 2),
+        )
+
+    def forward(self, labels: Tensor | None = None, **inputs: Tensor) -> SequenceClassifierOutput:
+        logits = self.decoder(self.bert(**inputs).last_hidden_state[:, 0])
+        loss = None if labels is None else torch.nn.functional.cross_entropy(logits, labels)
+        return SequenceClassifierOutput(loss, logits)
 
 
 def set_ups(device: torch.device, batch_sizes: tuple[int, ...] = (64,)) -> list[SetUp]:
@@ -89,6 +107,7 @@ def train(
     labels: Tensor | None,
     steps: int,
     learning_rate: float,
+    after_step: Callable[[int], None] = lambda step: None,
 ) -> None:
     """Without labels, it is masked language modelling."""
     forward, parameters = set_up.forward(model.train()), list(model.parameters())
@@ -98,7 +117,7 @@ def train(
     ]
     optimiser = torch.optim.AdamW(groups, learning_rate, weight_decay=0.01, fused=True)
     rate = get_linear_schedule_with_warmup(optimiser, round(0.25 * steps), steps)
-    for rows, width in islice(_grouped(ids, set_up.batch_size), steps):
+    for step, (rows, width) in enumerate(islice(_grouped(ids, set_up.batch_size), steps), 1):
         batch = ids[rows, :width]
         batch, targets = (
             masked(batch, model.config.vocab_size) if labels is None else (batch, labels[rows])
@@ -108,6 +127,7 @@ def train(
         torch.nn.utils.clip_grad_norm_(parameters, 1.0)
         optimiser.step()
         rate.step()
+        after_step(step)
 
 
 @torch.no_grad()

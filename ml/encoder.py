@@ -6,7 +6,6 @@ outputs. Only the forward pass is ours: it skips what no output depends on.
 
 from __future__ import annotations
 
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -139,8 +138,7 @@ class Encoder:
 
 
 def _layers_of(bert: BertModel, dtype: torch.dtype) -> list[_Layer]:
-    """Every weight is converted in one go: a GPU pays by the operation, not by the number."""
-    heads, hidden = bert.config.num_attention_heads, bert.config.hidden_size
+    heads = bert.config.num_attention_heads
     layers: list[Any] = list(bert.encoder.layer)
     groups = [
         [getattr(module, name) for module in modules]
@@ -155,16 +153,18 @@ def _layers_of(bert: BertModel, dtype: torch.dtype) -> list[_Layer]:
         )
         for name in ("weight", "bias")
     ]
-    flat = torch.cat([part.flatten() for part in chain(*groups)]).to(dtype)
-    joined = []
-    for group, values in zip(
-        groups, flat.split([len(group) * group[0].numel() for group in groups]), strict=True
-    ):
-        if len(group) == 3:  # each head's query, key and value side by side
-            values = values.view(3, heads, hidden // heads, -1).transpose(0, 1)
-        joined.append(values.reshape(-1, *group[0].shape[1:]))
+    joined = [_by_head(group, heads) if len(group) > 1 else group[0] for group in groups]
+    if dtype != joined[0].dtype:  # in one go: a GPU pays by the operation, not by the number
+        flat = torch.cat([part.flatten() for part in joined]).to(dtype)
+        converted = flat.split([part.numel() for part in joined])
+        joined = [new.view(old.shape) for new, old in zip(converted, joined, strict=True)]
     pairs, size = list(zip(joined[::2], joined[1::2], strict=True)), len(_Layer._fields)
     return [_Layer(*pairs[first : first + size]) for first in range(0, len(pairs), size)]
+
+
+def _by_head(parts: list[Tensor], heads: int) -> Tensor:
+    """Each head's query, key and value side by side."""
+    return torch.cat([part.unflatten(0, (heads, -1)) for part in parts], dim=1).flatten(0, 1)
 
 
 @torch.no_grad()

@@ -34,7 +34,7 @@ def instance_of(workspace: Workspace) -> dg.DagsterInstance:
 
 
 class EventLog(SqliteEventLogStorage):
-    """Dagster's own files. It makes an engine for every event, which costs a run several seconds."""
+    """Dagster's own files. It makes an engine for each event, which costs a run seconds."""
 
     def __init__(self, base_dir: str, inst_data: Any = None) -> None:
         self._engines: dict[str, sqlalchemy.Engine] = {}

@@ -1,4 +1,4 @@
-"""The default DMNN against planted subgroups, on clinical tables, and against the clock.
+"""The default DMNN against planted subgroups, on clinical tables, and on large ones.
 
 It needs CatBoost: pip install catboost.
 """
@@ -13,7 +13,6 @@ import numpy as np
 import polars as pl
 from catboost import CatBoostClassifier, CatBoostRegressor
 from planted_tables import FACTORS_EACH, planted
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from tasks import tasks
 
@@ -100,24 +99,6 @@ def tables(folder: Path, most_rows: int | None) -> pl.DataFrame:
     return pl.concat([wide, mean]).with_columns(lead=lead)
 
 
-def speed() -> pl.DataFrame:
-    warm_up = planted(0, rows=200)
-    DMNNClassifier().fit(warm_up.x, warm_up.y)
-    rows = []
-    for k in (1, 3, 4):
-        data, row = planted(SEEDS[0], k, rows=10_000, columns=50), {"k": k}
-        for name, model in {
-            "DMNN": DMNNClassifier(),
-            "CatBoost": CatBoostClassifier(**QUIET),
-            "random forest": RandomForestClassifier(n_jobs=-1),
-        }.items():
-            start = time.perf_counter()
-            model.fit(data.x, data.y)
-            row[name] = time.perf_counter() - start
-        rows.append(row | {"ratio": row["DMNN"] / (row["CatBoost"] + row["random forest"])})
-    return pl.DataFrame(rows)
-
-
 def memory() -> pl.DataFrame:
     """The process's peak, which includes making the table."""
     rows = []
@@ -131,11 +112,11 @@ def memory() -> pl.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["simulated", "tables", "speed", "memory"])
+    parser.add_argument("part", choices=["simulated", "tables", "memory"])
     parser.add_argument("--folder", type=Path, help="for tables: the folder with tasks.json")
     parser.add_argument("--rows", type=int, help="for tables: train on only this many")
     options = parser.parse_args()
-    parts = {"simulated": simulated, "speed": speed, "memory": memory}
+    parts = {"simulated": simulated, "memory": memory}
     found = (
         tables(options.folder, options.rows) if options.part == "tables" else parts[options.part]()
     )
