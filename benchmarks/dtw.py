@@ -17,6 +17,8 @@ from phenotrail import DTWKMeans
 Series = list[np.ndarray] | np.ndarray
 CLUSTERS, MAX_ITER = 4, 50
 INERTIA_TOLERANCE = 0.01
+# A peer that takes this many times the fastest on an eighth of the series is not run on all.
+HOPELESS = 4
 
 
 def short(seed: int, scale: float) -> Result:
@@ -79,6 +81,12 @@ def _compare(series: Series) -> Result:
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for fit in fits.values():
             fit(series[:100], start)  # compiles, outside the timing
+        sample = series[: max(100, len(series) // 8)]
+        trials, _ = alternate({n: partial(f, sample, start) for n, f in peers.items()}, rounds=1)
+        # tslearn always stays, as it has our definition of a centre.
+        for name in peers.keys() - {"tslearn"}:
+            if trials[name] > HOPELESS * min(trials.values()):
+                del peers[name], fits[name]
         sides = {name: partial(fit, series, start) for name, fit in fits.items()}
         seconds, centres = alternate(sides, rounds=1)
         best = min(peers, key=seconds.__getitem__)
@@ -93,7 +101,8 @@ def _compare(series: Series) -> Result:
         seconds["ours"],
         seconds[best],
         fastest_peer=best,
-        not_installed=sorted(known.keys() - peers.keys()),
+        not_installed=sorted(known.keys() - trials.keys()),
+        trial_seconds=trials,
         seconds=seconds,
         inertia=inertia,
     )

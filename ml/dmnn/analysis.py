@@ -198,7 +198,11 @@ def _maps(model: Model, rows: Labelled, seed: int) -> pl.DataFrame:
         (evaluation.DMNN, model.embed(table)),
     ):
         tsne = TSNE(
-            perplexity=min(30, len(shown) // 4), max_iter=500, init="random", random_state=seed
+            perplexity=min(30, len(shown) // 4),
+            max_iter=500,
+            init="random",
+            angle=0.8,
+            random_state=seed,
         )
         t1, t2 = tsne.fit_transform(points).T
         columns = {
