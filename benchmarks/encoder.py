@@ -12,7 +12,7 @@ from transformers import BertForMaskedLM, BertModel
 
 from phenotrail.ml import classifiers, encoder
 from phenotrail.ml.batches import padded
-from phenotrail.ml.devices import choose_device, fastest_type, seeded
+from phenotrail.ml.devices import choose_device, fastest_type, repeatable
 from phenotrail.ml.pretraining import pretrain
 from phenotrail.ml.training import Schedule
 
@@ -41,18 +41,18 @@ def train(seed: int, scale: float) -> Result:
     def ours(steps: tuple[int, ...] = steps) -> tuple[BertForMaskedLM, Classifier]:
         first, second = map(Schedule, (99, 99), steps, (PRETRAINING_RATE, FINE_TUNING_RATE))
         pretrained, _ = pretrain(CONFIG, corpus, first, seed, DEVICE)
-        with seeded(seed, DEVICE):
+        with repeatable(seed, DEVICE):
             model = Classifier(pretrained.bert).to(DEVICE)
             stopping, rng = classifiers.EarlyStopping(99), np.random.default_rng(seed)
             classifiers.fine_tune(model, training, validation, second, stopping, rng)
         return pretrained, model
 
     def peer(set_up: SetUp, steps: tuple[int, ...]) -> tuple[BertForMaskedLM, Classifier]:
-        with seeded(seed, DEVICE):
-            pretrained = BertForMaskedLM(CONFIG).to(DEVICE)
-            stock_bert.train(pretrained, set_up, training[0], None, steps[0], PRETRAINING_RATE)
-            model = Classifier(pretrained.bert).to(DEVICE)
-            stock_bert.train(model, set_up, *training, steps[1], FINE_TUNING_RATE)
+        torch.manual_seed(seed)  # but it need not use deterministic kernels
+        pretrained = BertForMaskedLM(CONFIG).to(DEVICE)
+        stock_bert.train(pretrained, set_up, training[0], None, steps[0], PRETRAINING_RATE)
+        model = Classifier(pretrained.bert).to(DEVICE)
+        stock_bert.train(model, set_up, *training, steps[1], FINE_TUNING_RATE)
         return pretrained, model
 
     def trial(set_up: SetUp) -> None:
@@ -83,7 +83,7 @@ def train(seed: int, scale: float) -> Result:
 
 def embed(seed: int, scale: float) -> Result:
     sequences, _ = made_up_text.cohort(round(scale * (130_000 if IS_CUDA else 8000)), seed)
-    with seeded(seed, DEVICE):
+    with repeatable(seed, DEVICE):
         bert = BertModel(CONFIG, add_pooling_layer=False).to(DEVICE).eval()
 
     def peer(set_up: SetUp, count: int | None = None) -> np.ndarray:
@@ -116,7 +116,7 @@ def _result(seconds: dict[str, float], best: SetUp, trials: dict[str, float], **
 
 @torch.no_grad()
 def _masked_loss(model: BertForMaskedLM, ids: Tensor, seed: int) -> float:
-    with seeded(seed, DEVICE):
+    with repeatable(seed, DEVICE):
         corrupted, targets = stock_bert.masked(ids, CONFIG.vocab_size)
     forward = EXACT.forward(model.eval())
     total = sum(

@@ -15,7 +15,7 @@ from torch.nn import functional
 from transformers import BertModel
 
 from phenotrail.ml.batches import Batch, padded
-from phenotrail.ml.devices import fastest_type, seeded
+from phenotrail.ml.devices import fastest_type, repeatable
 from phenotrail.ml.encoder import Dropout, Encoder, embed
 from phenotrail.ml.folds import FOLDS, split_for
 from phenotrail.ml.progress import OnProgress, share_of, silent
@@ -81,7 +81,7 @@ def cross_validate(
         training, validation, tested = split_for(fold, folds)
         # Every fold starts from the same decoder, so the five spaces drift apart no more
         # than their data make them.
-        with seeded(seed, device):
+        with repeatable(seed, device):
             model = CaseClassifier(pretrained).to(device)
             checks = fine_tune(
                 model,

@@ -12,7 +12,7 @@ from sklearn.utils.extmath import randomized_svd
 from transformers import BertConfig, BertModel
 
 from phenotrail.ml.batches import Batch, padded
-from phenotrail.ml.devices import fastest_type, seeded
+from phenotrail.ml.devices import fastest_type, repeatable
 from phenotrail.ml.encoder import Dropout, Encoder
 from phenotrail.ml.progress import OnProgress, silent
 from phenotrail.ml.ragged import Ragged
@@ -80,7 +80,7 @@ def train_on_contexts(
         return torch.log1p(errors).mean()
 
     losses = []
-    with seeded(seed, device):
+    with repeatable(seed, device):
         bert = BertModel(config, add_pooling_layer=False)
         head = torch.nn.Linear(config.hidden_size, company.shape[1])
         model = torch.nn.ModuleList([bert, head]).to(device)

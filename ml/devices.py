@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -24,8 +25,19 @@ def fastest_type(device: torch.device) -> torch.dtype:
 
 
 @contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch, and afterwards leave the caller's random state as it was."""
-    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+def repeatable(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch and use its deterministic kernels, leaving the caller's state as it was."""
+    is_cuda = device.type == "cuda"
+    was_deterministic = torch.are_deterministic_algorithms_enabled()
+    with torch.random.fork_rng(devices=[device] if is_cuda else []):
         torch.manual_seed(seed)
-        yield
+        if is_cuda:
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+            torch.use_deterministic_algorithms(True)
+            # Nothing here reads memory before writing it, and each fill would be a kernel.
+            torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+        try:
+            yield
+        finally:
+            if is_cuda:
+                torch.use_deterministic_algorithms(was_deterministic)

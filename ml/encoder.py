@@ -85,7 +85,7 @@ class Encoder:
         x, barrier = self._up_to_last_layer(batch)
         context = self._attend(self._layers[-1], x, barrier)
         if wanted is not None:  # from here on, tokens no longer affect each other
-            x, context = x.index_select(0, wanted), context.index_select(0, wanted)
+            x, context = functional.embedding(wanted, x), functional.embedding(wanted, context)
         return self._finish(self._layers[-1], x, context)
 
     def cls(self, batch: Batch) -> Tensor:

@@ -11,7 +11,7 @@ from torch.nn import functional
 from transformers import BertConfig, BertForMaskedLM
 
 from phenotrail.ml.batches import Batch, padded
-from phenotrail.ml.devices import fastest_type, seeded
+from phenotrail.ml.devices import fastest_type, repeatable
 from phenotrail.ml.encoder import Dropout, Encoder
 from phenotrail.ml.progress import OnProgress, silent
 from phenotrail.ml.ragged import Ragged
@@ -44,7 +44,7 @@ def pretrain(
         return functional.cross_entropy(logits.float(), targets, ignore_index=IGNORED)
 
     losses = []
-    with seeded(seed, device):
+    with repeatable(seed, device):
         model = BertForMaskedLM(config)
         torch.nn.Module.to(model, device)
         for step, loss in optimise(model, loss_of, len(ids), schedule, np.random.default_rng(seed)):
@@ -64,10 +64,10 @@ def mask_tokens(ids: Tensor, vocabulary_size: int) -> tuple[Tensor, Tensor, Tens
     count = (_MASKED_SHARE * is_word.sum()).round().clamp(min=1)
     most = _MASKED_SHARE * len(flat) if ids.is_cuda else float(count)
     luck = torch.rand(len(flat), device=ids.device) - is_word.float()
-    chosen = luck.argsort(stable=True)[: math.ceil(most / _CHOSEN_STEP) * _CHOSEN_STEP]
-    is_spare, original = torch.arange(len(chosen), device=ids.device) >= count, flat[chosen]
-    fate = torch.rand(len(chosen), device=ids.device).masked_fill(is_spare, 1)
-    strangers = torch.randint_like(original, len(SPECIAL_TOKENS), vocabulary_size)
-    corrupted = torch.where(fate < 0.9, strangers.masked_fill(fate < 0.8, MASK), original)
-    targets = original.long().masked_fill(is_spare, IGNORED)
-    return flat.scatter(0, chosen, corrupted).view(ids.shape), chosen, targets
+    order = luck.argsort(stable=True)
+    is_chosen = order.argsort() < count
+    fate = torch.rand(len(flat), device=ids.device)
+    strangers = torch.randint_like(flat, len(SPECIAL_TOKENS), vocabulary_size)
+    masked = torch.where(is_chosen & (fate < 0.9), strangers.masked_fill(fate < 0.8, MASK), flat)
+    chosen = order[: math.ceil(most / _CHOSEN_STEP) * _CHOSEN_STEP]
+    return masked.view(ids.shape), chosen, flat.long().masked_fill(~is_chosen, IGNORED)[chosen]

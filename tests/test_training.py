@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 import torch
 from sklearn.metrics import roc_auc_score
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 from transformers import AutoModel, BertModel
 
-from phenotrail.ml import condition_encoder, encoder
+from phenotrail.ml import classifiers, condition_encoder, encoder, pretraining
 from phenotrail.ml.batches import Batch, padded
 from phenotrail.ml.classifiers import EarlyStopping, cross_validate
 from phenotrail.ml.folds import assign_folds, split_for
@@ -122,6 +124,49 @@ def test_steps_are_those_of_a_plain_loop(device):
             (loss, model.weight), (expected, plain.weight), atol=1e-4, rtol=0
         )
     assert np.bincount(batches).tolist() == [3] * 40
+
+
+class Operations(TorchDispatchMode):
+    """What a CUDA graph would record: each operation, with its shapes and its constants."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen = []
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        assert operation not in (torch.ops.aten.lift_fresh.default, torch.ops.aten.nonzero.default)
+        assert torch.Tag.data_dependent_output not in operation.tags
+        given = tree_leaves((arguments, options))
+        self.seen.append((operation, [getattr(value, "shape", value) for value in given]))
+        return operation(*arguments, **options or {})
+
+
+@pytest.mark.parametrize("module", [pretraining, classifiers, condition_encoder])
+def test_a_gpus_step_is_the_same_for_every_batch(module, bert, monkeypatch):
+    """On a CPU that takes the GPU's branches, as only such a step can be replayed."""
+    cpu, recorded = torch.device("cpu"), []
+    lists = [[CLS, *[10] * (1 + n // 8), SEP] for n in range(40)]
+    sequences = Ragged.from_lists(lists)
+
+    def record(model, loss_of, *rest):
+        for batch in torch.arange(16).split(8):
+            with monkeypatch.context() as patch, Operations() as operations:
+                patch.setattr(torch.Tensor, "is_cuda", True)
+                torch.autograd.grad(loss_of(batch), list(model.parameters()))
+            recorded.append(operations.seen)
+        return optimise(model, loss_of, *rest)
+
+    monkeypatch.setattr(module, "optimise", record)
+    schedule, labels = Schedule(1, 1, 1e-3), np.arange(40) % 2 == 0
+    if module is pretraining:
+        pretrain(CONFIG, sequences, schedule, 0, cpu)
+    elif module is classifiers:
+        out_of_fold(bert, lists, labels, schedule, EarlyStopping(), cpu)
+    else:
+        company = np.ones((40, 3), np.float32)
+        condition_encoder.train_on_contexts(CONFIG, sequences, company, labels + 1, 1, 1e-3, 0, cpu)
+    assert len(recorded[0]) > 100
+    assert recorded[0] == recorded[1]
 
 
 def test_a_diverging_run_is_stopped(device):
