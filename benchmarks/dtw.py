@@ -22,7 +22,14 @@ HOPELESS = 4
 
 
 def short(seed: int, scale: float) -> Result:
-    return _compare(_walks(round(scale * 17_396), 5, 2, seed))
+    """Over five sets of series, as luck decides how many rounds a side needs."""
+    each = {
+        f"seed {s}": _compare(_walks(round(scale * 17_396), 5, 2, s)) for s in range(seed, seed + 5)
+    }
+    ours, peer = (
+        np.mean([one[side] for one in each.values()]) for side in ("ours_seconds", "peer_seconds")
+    )
+    return compared(ours, peer, **each)
 
 
 def long(seed: int, scale: float) -> Result:
@@ -83,8 +90,8 @@ def _compare(series: Series) -> Result:
             fit(series[:100], start)  # compiles, outside the timing
         sample = series[: max(100, len(series) // 8)]
         trials, _ = alternate({n: partial(f, sample, start) for n, f in peers.items()}, rounds=1)
-        # tslearn always stays, as it has our definition of a centre.
-        for name in peers.keys() - {"tslearn"}:
+        # On ragged series, tslearn is needed to check our answer.
+        for name in peers.keys() - ({"tslearn"} if isinstance(series, list) else set()):
             if trials[name] > HOPELESS * min(trials.values()):
                 del peers[name], fits[name]
         sides = {name: partial(fit, series, start) for name, fit in fits.items()}

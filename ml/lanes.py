@@ -9,14 +9,16 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 # Four AVX2 registers: enough independent work to hide each instruction's latency.
 LANES = 16
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _BITS = ir.IntType(LANES)
+# Callers leave out the first argument, which numba's annotations do not know.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 
 class _Lanes(types.Type):

@@ -70,3 +70,10 @@ def test_the_ui_reports_to_nobody(workspace):
     for home in (dagster_home(workspace), ROOT):
         config = yaml.safe_load((home / "dagster.yaml").read_text())
         assert config["telemetry"] == config["nux"] == {"enabled": False}
+
+
+def test_the_ui_reads_the_history_that_the_command_line_wrote(workspace):
+    with dg.DagsterInstance.from_config(str(dagster_home(workspace))) as instance:
+        event = instance.get_latest_materialization_event(dg.AssetKey(["results", "verdict"]))
+        assert instance.get_run_by_id(event.run_id).is_success
+        assert instance.all_logs(event.run_id)[-1].dagster_event.is_job_success
