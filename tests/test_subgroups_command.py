@@ -1,6 +1,7 @@
 """`phenotrail subgroups`, and the tables that it reads."""
 
 import json
+import zipfile
 
 import numpy as np
 import polars as pl
@@ -152,6 +153,39 @@ def test_each_column_gets_its_kind(tmp_path):
     (tmp_path / "t.csv").write_text('"Age\n(years)",y\n50,1\n')
     with pytest.raises(UserError, match="line break"):
         read_table(tmp_path / "t.csv", "y", [], "utf-8")
+
+
+def test_a_title_that_names_the_outcome_is_not_the_header(tmp_path):
+    (tmp_path / "t.csv").write_text("Outcome:,died,,\nage,sex,bmi,died\n50,f,21,died\n")
+    table, _ = read_table(tmp_path / "t.csv", "died", [], "utf-8")
+    assert table.to_dicts() == [{"age": 50, "sex": "f", "bmi": 21, "died": "died"}]
+
+
+def test_a_workbooks_numbers_keep_every_digit(tmp_path):
+    def cell(value):
+        is_text = isinstance(value, str)
+        return (
+            f'<c t="inlineStr"><is><t>{value}</t></is></c>' if is_text else f"<c><v>{value}</v></c>"
+        )
+
+    given = [("id", "level", "y"), ("007", 4.5e-10, 1), (8, 0.1234567890123, 0)]
+    sheet = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in given)
+    office = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    link = (
+        f'<Relationships><Relationship Id="r" Type="{office}/{{}}" Target="{{}}"/></Relationships>'
+    )
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as book:
+        book.writestr("_rels/.rels", link.format("officeDocument", "xl/workbook.xml"))
+        book.writestr("xl/_rels/workbook.xml.rels", link.format("worksheet", "worksheets/s.xml"))
+        book.writestr(
+            "xl/workbook.xml",
+            f'<workbook xmlns:r="{office}"><sheets><sheet name="s" r:id="r"/></sheets></workbook>',
+        )
+        book.writestr(
+            "xl/worksheets/s.xml", f"<worksheet><sheetData>{sheet}</sheetData></worksheet>"
+        )
+    table, _ = read_table(tmp_path / "t.xlsx", "y", ["id"], "utf-8")
+    assert table.rows() == [("007", 4.5e-10, 1), ("8", 0.1234567890123, 0)]
 
 
 def test_a_copy_of_a_skewed_outcome_and_ids_by_any_name_are_left_out():

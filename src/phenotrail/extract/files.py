@@ -17,6 +17,7 @@ from phenotrail.errors import UserError
 
 if TYPE_CHECKING:
     import fastexcel
+    import polars as pl
 
 MAX_DEPTH = 4
 MAX_WORKBOOK_BYTES = 200_000_000
@@ -104,11 +105,7 @@ def readable_copy(file: DataFile, scratch: Path) -> DataFile:
     copy = DataFile(scratch / ("copy.parquet" if is_parquet else "copy.csv"), file.name)
     if file.ending == ".xlsx":
         with _workbook(file) as reader:
-            cells = reader.load_sheet(file.sheet or 0, header_row=None, dtypes="string")
-            rows = cells.to_polars()
-            # A header is looked for line by line.
-            unwrapped = [values.str.replace_all(r"\s*\n\s*", " ") for values in rows]
-            rows.with_columns(unwrapped).write_csv(copy.path, include_header=False)
+            _cells_as_text(reader, file.sheet or 0).write_csv(copy.path, include_header=False)
     elif needs_decoding:
         with file.open() as packed, copy.path.open("w", encoding="utf-8") as text:
             shutil.copyfileobj(io.TextIOWrapper(packed, file.encoding), text)
@@ -117,6 +114,19 @@ def readable_copy(file: DataFile, scratch: Path) -> DataFile:
             shutil.copyfileobj(packed, unpacked)
         return replace(copy, encoding=file.encoding)
     return copy
+
+
+def _cells_as_text(reader: fastexcel.ExcelReader, sheet: str | int) -> pl.DataFrame:
+    texts = reader.load_sheet(sheet, header_row=None, dtypes="string").to_polars()
+    numbers = reader.load_sheet(sheet, header_row=None, dtypes="float").to_polars()
+    columns = []
+    for text, number in zip(texts, numbers, strict=True):
+        # As text, a number keeps only nine decimals.
+        is_rounded = (text.cast(float, strict=False) != number).fill_null(False)
+        exact = text.zip_with(~is_rounded, number.cast(str))
+        # A header is looked for line by line.
+        columns.append(exact.str.replace_all(r"\s*\n\s*", " "))
+    return texts.with_columns(columns)
 
 
 def _paths_under(folder: Path) -> list[Path]:

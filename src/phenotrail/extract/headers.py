@@ -44,12 +44,16 @@ class Header:
 def read_header(file: DataFile, table: Table) -> Header:
     """The first line that has all of the table's required columns."""
     fewest_missing: list[str] | None = None
-    for header in _candidates(file, table.separators):
+    candidates = _candidates(file, table.separators)
+    for header in candidates:
         found = _places(header.names, table)
         missing = [c.label or c.name for c in table.columns if c.required and not found[c.name]]
         if table.needs_one_of and not any(found[name] for name in table.needs_one_of):
             missing.append(table.needs_one_of[0])
         if not missing:
+            if len(table.columns) == 1:  # a title may well hold one column's name
+                header = next((h for h in candidates if _outdoes(h, header, table)), header)
+                found = _places(header.names, table)
             header.positions.update({name: places[0] for name, places in found.items() if places})
             _refuse_repeats(header, table, found)
             return header
@@ -64,6 +68,12 @@ def line_too_long(file: DataFile) -> UserError:
     return UserError(
         f"{file.name} has a line of over {MAX_LINE_BYTES / 1e6:.0f} MB, or an unclosed quote."
     )
+
+
+def _outdoes(later: Header, earlier: Header, table: Table) -> bool:
+    """Whether a later line also fits, and has at least twice as many names."""
+    many, few = (sum(bool(name.strip()) for name in h.names) for h in (later, earlier))
+    return many >= 2 * few and all(_places(later.names, table).values())
 
 
 def _places(names: tuple[str, ...], table: Table) -> dict[str, list[int]]:
