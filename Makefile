@@ -29,5 +29,5 @@ setup: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
-	-$(BIN)/python -m compileall -qq -j 0 -x '/tests?/|/transformers/models/(?!auto|bert/)' .venv/lib
+	-$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests?/|/transformers/models/(?!auto|bert/)' .venv/lib
 	touch $@
