@@ -11,7 +11,7 @@ from torch.nn import functional
 from transformers import BertForMaskedLM, BertModel
 
 from phenotrail.ml import classifiers, encoder
-from phenotrail.ml.batches import padded
+from phenotrail.ml.batches import distinct, padded
 from phenotrail.ml.devices import choose_device, fastest_type, repeatable
 from phenotrail.ml.pretraining import pretrain
 from phenotrail.ml.training import Schedule
@@ -85,6 +85,9 @@ def embed(seed: int, scale: float) -> Result:
     sequences, _ = made_up_text.cohort(round(scale * (130_000 if IS_CUDA else 8000)), seed)
     with repeatable(seed, DEVICE):
         bert = BertModel(CONFIG, add_pooling_layer=False).to(DEVICE).eval()
+        for weight in bert.parameters():  # at their first size, all states are nearly alike
+            if weight.ndim > 1:
+                torch.nn.init.normal_(weight, std=0.08)
 
     def peer(set_up: SetUp, count: int | None = None) -> np.ndarray:
         ids = padded(sequences, DEVICE)[:count].long()
@@ -100,7 +103,14 @@ def embed(seed: int, scale: float) -> Result:
     gaps = np.linalg.norm(states["ours"] - states["peer"], axis=1)
     error = float((gaps / np.linalg.norm(states["peer"], axis=1)).max())
     require(error <= STATE_TOLERANCE[fastest_type(DEVICE)], f"a state is off by {error:.2g}")
-    return _result(seconds, best, trials, sequences=len(sequences), largest_error=error)
+    return _result(
+        seconds,
+        best,
+        trials,
+        sequences=len(sequences),
+        distinct=len(distinct(padded(sequences, DEVICE))[0]),
+        largest_error=error,
+    )
 
 
 def _result(seconds: dict[str, float], best: SetUp, trials: dict[str, float], **details) -> Result:

@@ -1,7 +1,8 @@
-"""The paper's recipe as a plain script: `python plain_study.py EXTRACT OUT.json STEPS STEPS`.
+"""The paper's recipe as a plain script: `python plain_study.py EXTRACT OUT.json STEPS STEPS K`.
 
 It uses pandas, transformers, umap-learn and tslearn, with phenotrail's default settings, and
 spreads independent fits over the cores. It reads a benchmark population with type 2 diabetes.
+The steps limit pretraining and each classifier. The sweep uses K, so that its work is equal.
 """
 
 import json
@@ -130,7 +131,9 @@ def cluster(paths: np.ndarray, k: int) -> TimeSeriesKMeans:
     return min(Parallel(-1)(delayed(fit)(paths) for fit in fits), key=lambda fit: fit.inertia_)
 
 
-def main(extract: Path, out: Path, pretraining_steps: int, classifier_steps: int) -> None:
+def main(
+    extract: Path, out: Path, pretraining_steps: int, classifier_steps: int, sweep_k: int
+) -> None:
     torch.manual_seed(0)
     people, events = read(extract)
     members = match(people, events)
@@ -178,7 +181,7 @@ def main(extract: Path, out: Path, pretraining_steps: int, classifier_steps: int
     sample = clusters.sample(min(SWEEP_PEOPLE, len(clusters)), random_state=0).sort_index()
     swept = cases[cases.person_id.isin(sample.index)]
     maps = Parallel(-1)(delayed(mapped)(swept, states, *setting) for setting in SWEEP)
-    sweep = [cluster(paths_of(each), best.n_clusters).labels_ for each in maps]
+    sweep = [cluster(paths_of(each), sweep_k).labels_ for each in maps]
     result = {
         "cases": int(members.is_case.sum()),
         "sequences": len(sequences),

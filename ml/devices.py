@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import torch
 
@@ -28,16 +28,16 @@ def fastest_type(device: torch.device) -> torch.dtype:
 def repeatable(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch and use its deterministic kernels, leaving the caller's state as it was."""
     is_cuda = device.type == "cuda"
-    was_deterministic = torch.are_deterministic_algorithms_enabled()
-    with torch.random.fork_rng(devices=[device] if is_cuda else []):
+    with torch.random.fork_rng(devices=[device] if is_cuda else []), ExitStack() as restoring:
         torch.manual_seed(seed)
         if is_cuda:
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-            torch.use_deterministic_algorithms(True)
+            restoring.callback(
+                torch.set_deterministic_debug_mode, torch.get_deterministic_debug_mode()
+            )
+            torch.set_deterministic_debug_mode("error")
             # Nothing here reads memory before writing it, and each fill would be a kernel.
-            torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
-        try:
-            yield
-        finally:
-            if is_cuda:
-                torch.use_deterministic_algorithms(was_deterministic)
+            options, fills = torch.utils.deterministic, "fill_uninitialized_memory"
+            restoring.callback(setattr, options, fills, getattr(options, fills))
+            setattr(options, fills, False)
+        yield

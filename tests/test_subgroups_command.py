@@ -168,7 +168,7 @@ def test_a_workbooks_numbers_keep_every_digit(tmp_path):
             f'<c t="inlineStr"><is><t>{value}</t></is></c>' if is_text else f"<c><v>{value}</v></c>"
         )
 
-    given = [("id", "level", "y"), ("007", 4.5e-10, 1), (8, 0.1234567890123, 0)]
+    given = [("id", "level", "y"), ("007", 4.5e-10, 1), (0.07 * 100, 0.1234567890123, 0)]
     sheet = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in given)
     office = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
     link = (
@@ -185,7 +185,7 @@ def test_a_workbooks_numbers_keep_every_digit(tmp_path):
             "xl/worksheets/s.xml", f"<worksheet><sheetData>{sheet}</sheetData></worksheet>"
         )
     table, _ = read_table(tmp_path / "t.xlsx", "y", ["id"], "utf-8")
-    assert table.rows() == [("007", 4.5e-10, 1), ("8", 0.1234567890123, 0)]
+    assert table.rows() == [("007", 4.5e-10, 1), ("7", 0.1234567890123, 0)]
 
 
 def test_a_copy_of_a_skewed_outcome_and_ids_by_any_name_are_left_out():

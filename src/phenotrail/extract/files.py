@@ -121,9 +121,9 @@ def _cells_as_text(reader: fastexcel.ExcelReader, sheet: str | int) -> pl.DataFr
     numbers = reader.load_sheet(sheet, header_row=None, dtypes="float").to_polars()
     columns = []
     for text, number in zip(texts, numbers, strict=True):
-        # As text, a number keeps only nine decimals.
-        is_rounded = (text.cast(float, strict=False) != number).fill_null(False)
-        exact = text.zip_with(~is_rounded, number.cast(str))
+        # As text, a number keeps only nine decimals. Excel shows up to 15 digits.
+        rounded = (text.cast(float, strict=False) != number).arg_true()
+        exact = text.scatter(rounded, [f"{value:.15g}" for value in number[rounded]])
         # A header is looked for line by line.
         columns.append(exact.str.replace_all(r"\s*\n\s*", " "))
     return texts.with_columns(columns)
