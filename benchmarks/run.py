@@ -16,6 +16,7 @@ BENCHMARKS = {
     "ingest": "ingest.run",
     "dmnn": "dmnn.run",
     "whole-job": "whole_job.run",
+    "refresh": "refresh.run",
     "waits": "waits.run",
 }
 

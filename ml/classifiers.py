@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import BertModel
 
 from phenotrail.ml.batches import Batch, padded
 from phenotrail.ml.devices import fastest_type, repeatable
-from phenotrail.ml.encoder import Dropout, Encoder, embed
+from phenotrail.ml.encoder import Dropout, Encoder, embed, load_encoder
 from phenotrail.ml.folds import FOLDS, split_for
 from phenotrail.ml.progress import OnProgress, share_of, silent
 from phenotrail.ml.ragged import Ragged
@@ -51,6 +51,19 @@ class CaseClassifier(nn.Module):
     def save(self, folder: Path) -> None:
         self.bert.save_pretrained(folder)
         save_file(self.decoder.state_dict(), folder / "decoder.safetensors")
+
+    @classmethod
+    def load(cls, folder: Path) -> CaseClassifier:
+        model = cls(load_encoder(folder))
+        model.decoder.load_state_dict(load_file(folder / "decoder.safetensors"))
+        return model
+
+    @torch.no_grad()
+    def score(self, ids: Tensor) -> tuple[np.ndarray, np.ndarray]:
+        """Each sequence's probability of being a case's, and its embedding of length one."""
+        states = embed(self.bert, ids)
+        probability = self.decoder(states).softmax(dim=1)[:, 1]
+        return probability.cpu().numpy(), functional.normalize(states, dim=1).cpu().numpy()
 
 
 @dataclass(frozen=True)
@@ -92,10 +105,7 @@ def cross_validate(
                 np.random.default_rng([seed, fold]),
                 share_of(on_progress, fold, FOLDS),
             )
-            with torch.no_grad():
-                states = embed(model.bert, ids[tested])
-                probability = model.decoder(states).softmax(dim=1)[:, 1].cpu().numpy()
-        embedding = functional.normalize(states, dim=1).cpu().numpy()
+            probability, embedding = model.score(ids[tested])
         yield FoldResult(fold, model, checks, tested, probability, embedding)
 
 

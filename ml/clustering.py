@@ -20,8 +20,7 @@ class Partition:
     """The best of several fits with one k. Clusters are numbered from the largest."""
 
     labels: np.ndarray
-    margin: np.ndarray
-    """From 0, midway between two centres, to 1, on the own centre."""
+    centres: np.ndarray
     inertias: np.ndarray
     """One for each seed."""
 
@@ -35,8 +34,18 @@ def partition(paths: np.ndarray, k: int, seeds: int, seed: int, metric: Metric) 
     if metric == "softdtw":  # tslearn squares soft-DTW, which is already a sum of squares
         inertias = np.sqrt(inertias)
     best = fits[int(inertias.argmin())]
-    number_of = np.argsort(np.argsort(-np.bincount(best.labels_, minlength=k), kind="stable"))
-    return Partition(number_of[best.labels_], _margin(best.transform(paths)), inertias)
+    order = np.argsort(-np.bincount(best.labels_, minlength=k), kind="stable")
+    return Partition(np.argsort(order)[best.labels_], best.cluster_centers_[order], inertias)
+
+
+def nearest(
+    paths: np.ndarray, centres: np.ndarray, metric: Metric
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each path's cluster, and its margin: from 0, midway between two centres, to 1, on its own."""
+    model = DTWKMeans(len(centres), metric=metric)
+    model.cluster_centers_ = centres
+    distances = model.transform(paths)
+    return distances.argmin(axis=1), _margin(distances)
 
 
 def partitions(

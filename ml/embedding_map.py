@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from functools import cached_property
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
@@ -26,13 +27,17 @@ class Neighbourhood:
         # In few dimensions, as the default recipe has, scikit-learn chooses a tree.
         self._index = NearestNeighbors(n_neighbors=max(1, min(max_neighbors, count - 1)))
         self._index.fit(self._points)
-        self._distances, self._neighbours = self._index.kneighbors(self._points)
+
+    @cached_property
+    def _nearest(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._index.kneighbors(self._points)
 
     def map(self, n_neighbors: int, min_dist: float, seed: int) -> np.ndarray:
         """(len(embeddings), 2) coordinates. With nothing to lay out, all are at the origin."""
         if len(self._points) < MIN_POINTS:
             return np.zeros((len(self._inverse), 2), dtype=np.float32)
-        k = min(n_neighbors, self._neighbours.shape[1])
+        distances, neighbours = self._nearest
+        k = min(n_neighbors, neighbours.shape[1])
         reducer = umap().UMAP(
             n_neighbors=k,
             min_dist=min_dist,
@@ -40,7 +45,7 @@ class Neighbourhood:
             random_state=seed,
             n_jobs=1,
             compatibility_layout=True,  # the algorithm that the paper used
-            precomputed_knn=(self._neighbours[:, :k].copy(), self._distances[:, :k].astype("f4")),
+            precomputed_knn=(neighbours[:, :k].copy(), distances[:, :k].astype("f4")),
         )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="umap")

@@ -24,20 +24,27 @@ def split_for(fold: int, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.
 
 def linear_heads(
     embeddings: np.ndarray, is_case: np.ndarray, folds: np.ndarray
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Each sequence's probability by a logistic regression on the other folds, and the weights."""
+) -> dict[str, np.ndarray]:
+    """For each fold, the weights of a logistic regression on the others."""
     # The paper's classifiers need this module on machines without scikit-learn.
     from sklearn.linear_model import LogisticRegression
 
     centre = embeddings.mean(axis=0, dtype=np.float64)
     scale = np.sqrt(((embeddings - centre) ** 2).sum(axis=1).mean()) + 1e-9
-    scaled, probability = (embeddings - centre) / scale, np.empty(len(folds))
+    scaled = (embeddings - centre) / scale
     weight, bias = np.empty((FOLDS, len(centre))), np.empty(FOLDS)
     for fold in range(FOLDS):
         is_test = folds == fold
         head = LogisticRegression(alpha=0.1, solver="newton-cholesky")
         head.fit(scaled[~is_test], is_case[~is_test])
-        probability[is_test] = head.predict_proba(scaled[is_test])[:, 1]
         weight[fold] = head.coef_[0] / scale
         bias[fold] = head.intercept_[0] - weight[fold] @ centre
-    return probability, {"weight": weight, "bias": bias}
+    return {"weight": weight, "bias": bias}
+
+
+def head_probability(
+    heads: dict[str, np.ndarray], embeddings: np.ndarray, folds: np.ndarray
+) -> np.ndarray:
+    """Each sequence's probability by the head of its fold."""
+    log_odds = (embeddings @ heads["weight"].T + heads["bias"])[np.arange(len(folds)), folds]
+    return np.exp(-np.logaddexp(0, -log_odds))

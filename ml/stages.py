@@ -12,14 +12,18 @@ MIN_STAGE_SHARE = 0.02
 FITTED_POINTS, SCORED_POINTS = 10_000, 2_000
 
 
-def find_stages(positions: np.ndarray, years: np.ndarray, seed: int) -> np.ndarray:
-    """Each point's stage, numbered from 0 by the stages' mean `years`."""
+def stage_centres(positions: np.ndarray, years: np.ndarray, seed: int) -> np.ndarray:
+    """In order of the mean `years` of their points."""
     positions = positions.astype(np.float64)
     sample = positions[np.random.default_rng(seed).permutation(len(positions))[:FITTED_POINTS]]
-    labels = pairwise_distances_argmin(positions, _best_centres(sample, seed))
-    labels = np.unique(labels, return_inverse=True)[1]
+    centres = _best_centres(sample, seed)
+    used, labels = np.unique(nearest_stage(positions, centres), return_inverse=True)
     mean_years = np.bincount(labels, years) / np.bincount(labels)
-    return np.argsort(np.argsort(mean_years, kind="stable"))[labels]
+    return centres[used[np.argsort(mean_years, kind="stable")]]
+
+
+def nearest_stage(positions: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return pairwise_distances_argmin(positions.astype(np.float64), centres)
 
 
 def _best_centres(points: np.ndarray, seed: int) -> np.ndarray:

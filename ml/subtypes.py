@@ -85,11 +85,9 @@ class SubtypeModel:
         return self.baseline.counts(observed.astype(np.float64), *rest)
 
 
-def largest_first(model: SubtypeModel, cases: Histories) -> SubtypeModel:
-    """The same model, with its clusters numbered by how many of `cases` they hold."""
+def reordered(model: SubtypeModel, order: np.ndarray) -> SubtypeModel:
+    """The same model, with its clusters numbered in this order."""
     mixture = model.mixture
-    sizes = np.bincount(model.assign(cases).labels, minlength=mixture.k)
-    order = np.argsort(-sizes, kind="stable")
     ordered = replace(mixture, profiles=mixture.profiles[:, order], shares=mixture.shares[order])
     return replace(model, mixture=ordered)
 

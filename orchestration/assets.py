@@ -8,7 +8,7 @@ import dagster as dg
 
 from phenotrail.errors import UserError
 from phenotrail.ml.dmnn.errors import UnusableTable
-from phenotrail.orchestration import publication
+from phenotrail.orchestration import history, publication
 from phenotrail.orchestration.build import Build
 from phenotrail.orchestration.catalogue import TableSpec, read_catalogue, table_key
 from phenotrail.orchestration.checks import CHECKS
@@ -26,7 +26,7 @@ def all_assets(
     manifest: dict[str, Any], source_format: SourceFormat
 ) -> list[dg.AssetsDefinition | dg.AssetChecksDefinition]:
     tables, steps = read_catalogue(manifest), steps_for(source_format)
-    keys = {*tables, *(key for step in steps for key in step.writes)} - {publication.RUNS}
+    keys = {*tables, *(key for step in steps for key in step.writes)} - {*history.TABLES}
     return [
         *(_step_asset(step, tables) for step in steps),
         _model_assets(manifest, tables),
@@ -91,8 +91,9 @@ def _run_step(build: Build, step: Step) -> Metadata:
             build.ledger.forget(parts)
             for key in step.writes:
                 task.clear(key)
-            metadata |= labelled(step.run(task), study)
-            graph.mark_built(parts)
+            found = step.run(task)
+            metadata |= labelled(found, study)
+            graph.mark_built(parts, to_keep=step.fits and "skipped" not in found)
     return metadata if stale else {"already current": True}
 
 
@@ -188,7 +189,7 @@ def _run_dbt(build: Build, models: set[str], tests: set[str]) -> dict[str, Any]:
 def _warehouse_asset(keys: list[str], tables: dict[str, TableSpec]) -> dg.AssetsDefinition:
     description = "warehouse.duckdb and models/, with everything that is current, swapped in whole."
     specs = [
-        _spec(publication.RUNS, keys, tables[publication.RUNS].description),
+        *(_spec(key, keys, tables[key].description) for key in history.TABLES),
         _spec(WAREHOUSE, keys, description),
     ]
 

@@ -1,6 +1,5 @@
 """Assigning the cases of another extract with a workspace's published models."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +10,11 @@ import polars as pl
 from phenotrail.errors import UserError
 from phenotrail.extract.discovery import find_extract
 from phenotrail.extract.formats import LOOKUPS
-from phenotrail.ml import storing
-from phenotrail.ml.subtypes import SubtypeModel
 from phenotrail.orchestration import runner
 from phenotrail.orchestration.build import Build, OnStage, model_path
 from phenotrail.orchestration.step import Task
-from phenotrail.orchestration.steps.histories import READS, read_histories
-from phenotrail.orchestration.steps.subtypes import WITHHELD_FILE, assignment_rows
+from phenotrail.orchestration.steps.histories import READS
+from phenotrail.orchestration.steps.subtypes import WITHHELD_FILE, assignment_rows, model_and_cases
 from phenotrail.settings import Settings
 from phenotrail.settings_file import read_settings
 from phenotrail.workspace import Workspace
@@ -79,12 +76,10 @@ def assign(workspace: Workspace, source: Path, study: str | None, on_progress: O
 
 def _rows(workspace: Workspace, task: Task) -> pl.DataFrame:
     folder = workspace.models / model_path(("models.subtypes", task.study_name))
-    withheld = json.loads((folder / WITHHELD_FILE).read_text(encoding="utf-8"))
-    people, members = read_histories(task, withheld)
-    if not members.is_case.any():
+    model, people, cases = model_and_cases(task, folder)
+    if people.is_empty():
         raise UserError(f"The extract has nobody who meets the case rules of '{task.study_name}'.")
-    found = storing.load(SubtypeModel, folder).assign(members.of(members.is_case))
-    return assignment_rows(people.filter("is_case"), found).sort("person_id")
+    return assignment_rows(people, model.assign(cases)).sort("person_id")
 
 
 def _fitted_study(workspace: Workspace, study: str | None) -> str:

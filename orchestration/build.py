@@ -4,17 +4,18 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import duckdb
 
 from phenotrail import __version__, database
 from phenotrail.extract.discovery import Extract, find_extract
+from phenotrail.orchestration import history
 from phenotrail.orchestration.catalogue import TableSpec, read_catalogue
 from phenotrail.orchestration.dbt import Dbt
 from phenotrail.orchestration.graph import Graph, Node
-from phenotrail.orchestration.ledger import REPORT, SHARED, WAREHOUSE, Ledger, Part
+from phenotrail.orchestration.ledger import BASIS, REPORT, SHARED, WAREHOUSE, Ledger, Part
 from phenotrail.orchestration.step import Step, Task
 from phenotrail.orchestration.steps import steps_for
 from phenotrail.settings import Settings
@@ -47,7 +48,9 @@ class Build:
         for step in steps_for(settings.source.format):
             nodes |= dict.fromkeys(step.writes, self._step_node(step))
         self.keys = list(nodes)
-        self.graph = Graph(nodes, list(settings.studies), self.ledger)
+        # Until a study has clusters to hold on to, as after a trial on a few people, no fit stays.
+        keeps_fits = any(key == f"{BASIS} models.subtypes" for key, _ in self.ledger.stamps)
+        self.graph: Graph = Graph(nodes, list(settings.studies), self.ledger, keeps_fits)
 
     @classmethod
     @contextmanager
@@ -63,6 +66,7 @@ class Build:
         with workspace.locked():
             build = cls(workspace, settings, study, on_progress)
             try:
+                history.prepare(build)
                 if refit:
                     build.forget_training()
                 yield build
@@ -101,8 +105,7 @@ class Build:
 
     def empty_table(self, table: str, column_types: dict[str, str], study: str) -> None:
         """Leave `table` with the declared columns, and with no rows of `study`."""
-        connection = self.connection()
-        columns = ", ".join(f"{database.identifier(n)} {t}" for n, t in column_types.items())
+        connection, columns = self.connection(), database.column_list(column_types)
         connection.execute(f"create schema if not exists {table.partition('.')[0]}")
         others = [p for p in self.graph.parts(table) if p[1] != study and self.graph.is_current(p)]
         if others:
@@ -111,18 +114,10 @@ class Build:
             self.ledger.forget(part for part in self.ledger.stamps if part[0] == table)
             connection.execute(f"create or replace table {table} ({columns})")
 
-    def drop_derived_tables(self) -> None:
-        """After a withdrawal, even tables that are out of date must not hold the person."""
-        derived = self.graph.with_descendants("core.people") & self.tables.keys()
-        self.ledger.forget(part for part in self.ledger.stamps if part[0] in derived)
-        for key in derived:
-            kind = "view" if self.tables[key].is_view else "table"
-            self.connection().execute(f"drop {kind} if exists {key}")
-
     def forget_training(self) -> None:
         """Refitting one study leaves the encoder, which the others share."""
-        encoders = ("models.encoder", "fitted.condition_embeddings", "models.paper_encoder")
-        keys = {REPORT}.union(*map(self.graph.with_descendants, encoders))
+        fitted = filter(self.graph.is_fitted, self.keys)
+        keys = {REPORT}.union(*map(self.graph.with_descendants, fitted))
         parts = [p for p in self.ledger.stamps if p[0] in keys and self.only_study in (None, p[1])]
         self.ledger.forget([*parts, (WAREHOUSE, SHARED)])
 
@@ -137,14 +132,17 @@ class Build:
         self.on_progress(label, 1, 1)
 
     def _step_node(self, step: Step) -> Node:
-        def made_from(study: str) -> object:
-            return [__version__, step.uses(Task(self, study))]
+        def settings(study: str) -> object:
+            return step.uses(Task(self, study))
+
+        def contents(study: str) -> object:
+            return [__version__, step.data(Task(self, study))]
 
         def ignores(study: str) -> tuple[str, ...]:
             is_paper = study != SHARED and self.settings.studies[study].recipe == "paper"
             return () if is_paper else step.paper_only
 
-        return Node(step.reads, made_from, step.per_study, ignores)
+        return Node(step.reads, cache(settings), contents, step.fits, step.per_study, ignores)
 
 
 def model_path(part: Part) -> Path:
@@ -155,4 +153,4 @@ def model_path(part: Part) -> Path:
 
 
 def _model_node(spec: TableSpec) -> Node:
-    return Node(spec.parents, lambda study: spec.checksum)
+    return Node(spec.parents, contents=lambda study: spec.checksum)

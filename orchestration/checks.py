@@ -32,13 +32,20 @@ def _check(
         return dg.AssetCheckResult(
             passed=all(passed is not False for _, _, passed in found),
             severity=dg.AssetCheckSeverity.WARN,
-            metadata={study: text or "no estimate" for study, text, _ in found},
+            metadata={study: text or "nothing to show" for study, text, _ in found},
         )
 
     return check
 
 
 CHECKS = [
+    _check(
+        "models_still_suit_the_data",
+        "drift",
+        "If the data have drifted since the models were fitted, or people have withdrawn, refit.",
+        "if(calls_for_refit, format('{}: {:g} to {:g}', measure, at_fit, now), null)",
+        "not calls_for_refit",
+    ),
     _check(
         "clusters_are_subtypes",
         "verdict",

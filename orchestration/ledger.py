@@ -15,6 +15,7 @@ SHARED = ""
 """Stands for the study in the parts that all studies share."""
 
 WAREHOUSE, REPORT = "published.warehouse", "published.report"
+BASIS = "basis"
 
 
 class Ledger:

@@ -1,23 +1,14 @@
 """Choosing what a run publishes: everything that is current, and nothing else."""
 
-import json
-from datetime import UTC, datetime
-from importlib.metadata import version
-
 from phenotrail import publishing
 from phenotrail.errors import UserError
 from phenotrail.extract.loading import withdrawn_people
+from phenotrail.orchestration import history
 from phenotrail.orchestration.build import Build, model_path
 from phenotrail.orchestration.graph import hash_of
 from phenotrail.orchestration.ledger import REPORT, SHARED, WAREHOUSE, Part
 
-RUNS = "results.runs"
-_UNPUBLISHED_RUN = ("unpublished run", SHARED)
 _PUBLISHED = ("core.", "cohort.", "results.", "subgroups.", "models.")
-_LIBRARIES = (
-    *("phenotrail", "dagster", "dbt-core", "duckdb", "numba"),
-    *("numpy", "tokenizers", "torch", "transformers", "umap-learn"),
-)
 
 
 def is_published(key: str) -> bool:
@@ -37,7 +28,7 @@ def publish(build: Build, run_id: str) -> None:
         if key in build.tables
     ]
     models = {model_path(p): build.model_folder(p) for p in stamps if p[0].startswith("models.")}
-    _record_run(build, run_id)
+    history.record(build, run_id, list(stamps))
 
     # Results that a partial run has outdated, but not replaced, are kept beside the new ones.
     before = [part for part in build.ledger.stamps if part[0].startswith(f"{WAREHOUSE} ")]
@@ -46,14 +37,14 @@ def publish(build: Build, run_id: str) -> None:
         publishing.keep_previous(build.workspace)
     build.ledger.forget([(WAREHOUSE, SHARED)])
     build.disconnect()
-    tables.append(_table(build, RUNS))
+    tables += [_table(build, key) for key in history.TABLES]
     memory_limit = str(build.dbt.options["memory_limit"])
     publishing.publish(build.workspace, build.dbt.database, tables, models, memory_limit)
     publishing.drop_previous_with(build.workspace, withdrawn_people(build.extract.withdrawals))
     for (key, study), stamp in list(build.ledger.stamps.items()):
         if key == REPORT and stamp != _report_stamp(build, study):
             build.workspace.report(study).unlink(missing_ok=True)
-    build.ledger.forget([*before, _UNPUBLISHED_RUN])
+    build.ledger.forget([*before, history.UNPUBLISHED_RUN])
     build.ledger.record(now | {(WAREHOUSE, SHARED): _warehouse_stamp(build)})
 
 
@@ -99,27 +90,3 @@ def _table(build: Build, key: str, studies: list[str] | None = None) -> publishi
     return publishing.Table(
         key, spec.description, spec.column_descriptions, studies, spec.published_as_view
     )
-
-
-def _record_run(build: Build, run_id: str) -> None:
-    connection = build.connection()
-    columns = ", ".join(f"{name} {kind}" for name, kind in build.tables[RUNS].column_types.items())
-    connection.execute(
-        f"create schema if not exists results; create table if not exists {RUNS} ({columns})"
-    )
-    if failed_run := build.ledger.stamps.get(_UNPUBLISHED_RUN):
-        connection.execute(f"delete from {RUNS} where run_id = ?", [failed_run])
-    build.ledger.record({_UNPUBLISHED_RUN: run_id})
-    row = [
-        run_id,
-        datetime.now(UTC).replace(tzinfo=None, microsecond=0),
-        build.settings.seed,
-        build.settings.model_dump_json(),
-        json.dumps({name: version(name) for name in _LIBRARIES}),
-        json.dumps(build.fingerprints),
-        json.dumps({stage: round(seconds, 2) for stage, seconds in build.stage_seconds.items()}),
-    ]
-    for _, study in build.graph.parts("results.verdict", build.only_study) or [(RUNS, SHARED)]:
-        connection.execute(
-            f"insert into {RUNS} values (?, ?, ?, ?, ?, ?, ?, ?)", [study or None, *row]
-        )

@@ -5,7 +5,7 @@ from typing import Literal
 
 from phenotrail.errors import UserError
 from phenotrail.extract.discovery import listed
-from phenotrail.orchestration import publication
+from phenotrail.orchestration import history, publication
 from phenotrail.orchestration.build import Build, OnStage
 from phenotrail.orchestration.ledger import REPORT, WAREHOUSE
 from phenotrail.workspace import Workspace
@@ -31,6 +31,7 @@ _STOPS: dict[Until, tuple[str, ...]] = {
             "results.gaps",
         ),
         *("results.elbow", "results.theme_prevalence", "results.influences", "results.stability"),
+        "results.drift",
     ),
 }
 
@@ -48,7 +49,7 @@ def run(
     with Build.open(workspace, on_progress, study, overrides, refit) as build:
         keys = _stale(build, _targets(build, until))
         if keys or not publication.warehouse_is_current(build):
-            keys += [WAREHOUSE, publication.RUNS]
+            keys += [WAREHOUSE, *history.TABLES]
         if until is None and (keys or publication.stale_reports(build)):
             keys.append(REPORT)
         if keys:

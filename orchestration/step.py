@@ -60,6 +60,9 @@ class Task:
         [part] = self.build.graph.parts(key, self.study_name)
         return self.build.model_folder(part)
 
+    def has_model(self, key: str) -> bool:
+        return self.model_folder(key).is_dir()
+
     def progress(self, done: float, total: float) -> None:
         self.build.on_progress(self.label, done, total)
 
@@ -72,11 +75,15 @@ class Step:
     reads: tuple[str, ...]
     writes: tuple[str, ...]
     uses: Callable[[Task], Any]
-    """The settings and files that the output depends on."""
+    """The settings that the output depends on."""
     per_study: bool = False
     """Needed only where nothing that it reads is per study."""
     paper_only: tuple[str, ...] = ()
     """The reads that do not outdate a study with another recipe."""
+    data: Callable[[Task], Any] = lambda task: None
+    """What else it depends on, which may change without calling for new models."""
+    fits: bool = False
+    """Whether its outputs are kept through new data. They are not if its metadata has `skipped`."""
 
 
 def step(
@@ -86,7 +93,19 @@ def step(
     writes: Sequence[str],
     uses: Callable[[Task], Any] = lambda task: None,
     paper_only: Sequence[str] = (),
+    data: Callable[[Task], Any] = lambda task: None,
+    fits: bool = False,
+    per_study: bool = False,
 ) -> Callable[[Callable[[Task], Metadata]], Step]:
     return lambda run: Step(
-        run, run.__name__, label, tuple(reads), tuple(writes), uses, paper_only=tuple(paper_only)
+        run,
+        run.__name__,
+        label,
+        tuple(reads),
+        tuple(writes),
+        uses,
+        per_study,
+        tuple(paper_only),
+        data,
+        fits,
     )

@@ -111,3 +111,22 @@ def rows(workspace, query):
 def last_stages(workspace):
     query = "select stage_seconds from results.runs order by rowid desc limit 1"
     return set(json.loads(workspace.sql(query).item()))
+
+
+def with_own_extract(workspace, extract, folder):
+    """A copy of a workspace that reads a copy of its extract, in its folder `extract`."""
+    copy = copy_of(workspace, folder)
+    shutil.copytree(extract, copy.root / "extract")
+    copy.settings_file.write_text(copy.settings_file.read_text().replace(str(extract), "extract"))
+    return copy
+
+
+def add_newcomers(extract, people, seed):
+    """Simulated people whose ids start with NEW, as a further part of each of a biobank's files."""
+    new = extract.with_name("newcomers")
+    cli("simulate", new, "--people", people, "--seed", seed).succeeded()
+    for path in new.glob("*.t*"):
+        header, *lines = path.read_bytes().splitlines(keepends=True)
+        part = extract / f"{path.stem}_{seed}{path.suffix}"
+        part.write_bytes(header + b"".join(b"NEW%d-" % seed + line for line in lines))
+    shutil.rmtree(new)

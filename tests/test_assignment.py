@@ -96,7 +96,7 @@ def test_held_out_peoples_later_records_reach_no_model_and_no_prediction(workspa
     # Half of the later records go, and the rest become heart failure.
     later = events.filter(is_dropped).gather_every(2).with_columns(code=pl.lit("I500"))
     pl.concat([events.filter(~is_dropped), later]).write_csv(changed.root / "extract/events.csv")
-    cli("run", changed.root).succeeded()
+    cli("run", changed.root, "--refit").succeeded()
 
     def is_same(query):
         return rows(changed, f"{query} order by all") == rows(workspace, f"{query} order by all")

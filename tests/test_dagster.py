@@ -6,6 +6,7 @@ import yaml
 from helpers import ROOT, copy_of, rows
 
 from phenotrail.orchestration import definitions as module
+from phenotrail.orchestration import history
 from phenotrail.orchestration.checks import CHECKS
 from phenotrail.orchestration.instance import dagster_home
 
@@ -31,7 +32,7 @@ def test_every_asset_is_described_and_leads_to_the_report(workspace):
     keys = graph.get_all_asset_keys()
     assert all(graph.get(key).is_materializable and graph.get(key).description for key in keys)
     upstream = dg.AssetSelection.assets(["published", "report"]).upstream().resolve(graph)
-    assert keys - upstream == {dg.AssetKey(["results", "runs"])}
+    assert keys - upstream == {dg.AssetKey(table.split(".")) for table in history.TABLES}
     tables = rows(workspace, "select [schema_name, table_name] from duckdb_tables()")
     assert {dg.AssetKey(table) for (table,) in tables} <= keys
 

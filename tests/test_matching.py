@@ -40,7 +40,7 @@ def population(seed, size):
 def match(finished):
     [compiled] = (finished.private / "build/target/compiled").rglob("matches.sql")
 
-    def run(people, seed, ratio=1):
+    def run(people, seed, ratio=1, earlier=()):
         people = people.with_columns(
             stratum=pl.format("{} {}", "sex", "birth_date"), excluded_from=pl.lit(None, pl.Date)
         )
@@ -60,6 +60,11 @@ def match(finished):
                 select 's' as study, {seed} as seed, 1.0 as prior_observation_years,
                     {ratio} as controls_per_case, null::int as min_age, null::int as max_age
             """)
+            connection.execute(
+                "create table internal.earlier_matches as select 's' as study, "
+                "'p' || unnest(?::int[]) as case_id, 'p' || unnest(?::int[]) as control_id",
+                [[case for case, _ in earlier], [control for _, control in earlier]],
+            )
             return sorted(row[1:] for row in connection.sql(compiled.read_text()).fetchall())
 
     return run
@@ -100,3 +105,19 @@ def test_further_controls_take_nobodys_first_and_leave_none_spare(match, seed):
     assert all(suits(person[case], person[control]) for case, control in pairs)
     spare = [person[key] for key in set(range(120)) - set(used)]
     assert not any(suits(c, s) for c in person if served[c["person_key"]] < 3 for s in spare)
+
+
+@pytest.mark.parametrize(("seed", "ratio"), [(0, 1), (1, 1), (2, 2), (3, 3)])
+def test_an_earlier_match_holds_just_while_it_suits(match, seed, ratio):
+    people = population(seed, 300)
+    earlier = match(people.head(250), seed, ratio)
+    # Newcomers join, and every tenth person's dates and disease change.
+    other, is_changed = population(seed + 10, 300), np.arange(300) % 10 == 0
+    people = pl.concat([people.filter(~is_changed), other.filter(is_changed)]).sort("person_key")
+    pairs, person = match(people, seed, ratio, earlier), people.to_dicts()
+    holding = {(case, control) for case, control in earlier if suits(person[case], person[control])}
+    assert set() < holding < set(earlier)
+    assert holding < set(pairs)
+    assert all(suits(person[case], person[control]) for case, control in pairs)
+    assert len({control for _, control in pairs}) == len(pairs)
+    assert max(Counter(case for case, _ in pairs).values()) <= ratio

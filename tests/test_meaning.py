@@ -15,7 +15,7 @@ from phenotrail.ml import wording
 from phenotrail.ml.group_names import name_groups
 from phenotrail.ml.influences import influence
 from phenotrail.ml.marker_tests import COUNTS, fisher_p_values
-from phenotrail.ml.stages import find_stages
+from phenotrail.ml.stages import nearest_stage, stage_centres
 from phenotrail.ml.theme_names import name_themes
 from phenotrail.orchestration.build import Build
 from phenotrail.orchestration.step import Task
@@ -163,7 +163,8 @@ def test_stages_are_found_and_numbered_by_time(k):
     random = np.random.default_rng(k)
     truth = random.integers(k, size=300)
     positions = 10 * np.eye(5)[truth] + random.normal(size=(300, 5)) * (k > 2)
-    assert find_stages(positions, truth + random.normal(size=300), 0).tolist() == truth.tolist()
+    centres = stage_centres(positions, truth + random.normal(size=300), 0)
+    assert nearest_stage(positions, centres).tolist() == truth.tolist()
 
 
 def test_influences_are_scikit_learns_and_scipys(finished):

@@ -1,12 +1,18 @@
 """The paper's recipe, and the checks that it gets."""
 
+from unittest import mock
+
 import polars as pl
 import pytest
 import torch
-from helpers import cli, copy_of, rows
+from helpers import add_newcomers, cli, copy_of, last_stages, rows, with_own_extract
 from safetensors.torch import load_file
 from sklearn.metrics import adjusted_rand_score
 from transformers import AutoModel, AutoTokenizer
+
+from phenotrail.ml.classifiers import CaseClassifier
+
+SCORE = CaseClassifier.score
 
 
 @pytest.fixture(scope="module")
@@ -85,3 +91,21 @@ def test_a_given_k_publishes_the_papers_clusters_with_nobody_held_out(paper, tmp
     )
     assert clusters.filter(pl.col("is_held_out")).is_empty()
     assert workspace.sql("from results.concordance")["concordance"].is_null().all()
+
+
+def test_a_refresh_embeds_only_new_sequences_and_keeps_the_rest(paper, simulated, tmp_path):
+    workspace = with_own_extract(paper, simulated, tmp_path)
+    add_newcomers(workspace.root / "extract", 30, seed=12)
+    with mock.patch.object(CaseClassifier, "score", autospec=True) as score:
+        score.side_effect = SCORE
+        cli("run", workspace.root).succeeded()
+    assert not any("raining" in stage or "UMAP" in stage for stage in last_stages(workspace))
+    sequences = "select person_id, token_ids from cohort.sequences"
+    new = workspace.sql(sequences).join(paper.sql(sequences), ["person_id", "token_ids"], "anti")
+    assert sum(len(call.args[1]) for call in score.call_args_list) == len(new) > 0
+    for query in (
+        "select person_id, fold, probability, embedding::varchar, u1, u2 from results.embeddings "
+        "join cohort.members using (person_id) where is_case",
+        "from results.paper_clusters",
+    ):
+        assert set(rows(paper, query)) < set(rows(workspace, query))

@@ -32,7 +32,7 @@ def test_the_same_seed_gives_the_same_tables_with_no_network(
         "select schema_name || '.' || table_name from duckdb_tables() where table_name != 'runs'"
     )
     for (table,) in rows(finished, tables):
-        query = f"from {table} order by all"
+        query = f"select columns(lambda name: name != 'run_id') from {table} order by all"
         assert again.sql(query).equals(finished.sql(query)), table
 
 
@@ -57,7 +57,7 @@ def test_a_setting_redoes_only_what_depends_on_it_and_text_stays_text(workspace)
     assert len(workspace.sql("from results.cluster_demographics")) == 4
     assert {stage.split()[0] for stage in last_stages(workspace)} == {
         *("Reading", "Looking", "Refitting", "Comparing", "Checking"),
-        *("Describing", "Finding", "Estimating", "SQL:"),
+        *("Describing", "Finding", "Estimating", "Assigning", "SQL:"),
     }
     page = workspace.report("t2d").read_text()
     assert "4 clusters" in page

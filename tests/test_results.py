@@ -40,6 +40,8 @@ PUBLIC_COLUMNS = {
     "results.cluster_demographics": "study, cluster, size",
     "results.metrics": "study, model, fold, metric, value",
     "subgroups.summary": "study, task, k, reason",
+    "results.drift": "study, area, measure, at_fit, now, calls_for_refit",
+    "results.assignment_history": "study, run_id, person_id, cluster, name",
     "results.runs": "study, settings, seed, versions, input_fingerprints, stage_seconds",
 }
 SCORED = "from results.embeddings join cohort.members using (study, person_id)"

@@ -3,7 +3,7 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from phenotrail.ml.clustering import elbow, partitions
+from phenotrail.ml.clustering import elbow, nearest, partitions
 from phenotrail.ml.embedding_map import Neighbourhood
 from phenotrail.ml.trajectories import interpolate, observed_only
 
@@ -31,7 +31,9 @@ def test_the_elbow_finds_planted_courses(metric):
     found = partitions(paths, range(1, 7), seeds=2, seed=0, metric=metric)
     assert elbow({k: partition.inertias.min() for k, partition in found.items()}) == 3
     assert found[3].labels.tolist() == truth.tolist()
-    assert ((found[3].margin > 0.3) & (found[3].margin <= 1)).all()
+    labels, margin = nearest(paths, found[3].centres, metric)
+    assert np.array_equal(labels, found[3].labels)
+    assert ((margin > 0.3) & (margin <= 1)).all()
 
 
 def test_identical_trajectories_allow_only_one_cluster():

@@ -29,6 +29,11 @@ sources:
       - name: encoder_losses
         description: The loss of the default recipe's encoder as training went on.
         columns: [*step, *training_loss]
+      - name: text_embeddings
+        description: What that encoder made of each description when it was trained.
+        columns:
+          - {name: text, data_type: varchar}
+          - {name: embedding, data_type: "float[]"}
       - name: condition_embeddings
         description: What that encoder makes of each condition's description.
         columns:
@@ -45,6 +50,12 @@ sources:
           - {name: validation_loss, data_type: double, description: Cross-entropy.}
           - {name: validation_recall, data_type: double, description: Recall at a probability of 0.5.}
           - {name: validation_precision, data_type: double, description: Precision at a probability of 0.5.}
+      - name: folds
+        description: The fold of each person whom the classifiers were trained or tested on.
+        columns: [*study, *person_id, *fold]
+      - name: subgroup_people
+        description: The cases that the outcome subgroups were fitted to.
+        columns: [*study, *person_id]
       - name: predictions
         description: Each sequence, as seen by the classifier that never saw its person.
         columns:
@@ -68,7 +79,7 @@ sources:
           - {name: n_neighbors, data_type: integer, description: UMAP's number of neighbours.}
           - {name: min_dist, data_type: double, description: UMAP's minimum distance.}
           - *person_id
-          - &cluster {name: cluster, data_type: integer, description: "The cluster, numbered from 0 by falling size."}
+          - &cluster {name: cluster, data_type: integer, description: "The cluster, numbered from 0: at first by falling size, and then as in earlier runs."}
 
   - name: results
     tables:

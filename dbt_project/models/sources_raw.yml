@@ -15,6 +15,11 @@ sources:
           - {name: rows_with_unreadable_date, data_type: bigint, description: Loaded rows with a date that could not be read.}
           - {name: rows_malformed, data_type: bigint, description: Rows with the wrong number of fields.}
           - {name: rows_withdrawn, data_type: bigint, description: Rows of people on a withdrawal list.}
+      - name: withdrawals
+        description: One row, on the withdrawal lists.
+        columns:
+          - {name: people, data_type: integer, description: The ids on them.}
+          - {name: lists, data_type: varchar, description: A digest of the files.}
       # UK Biobank
       - {name: participant, description: UK Biobank's participant fields.}
       - {name: gp_clinical, description: GP records in Read v2 or CTV3.}

@@ -68,8 +68,8 @@ def analyse(
         max_subgroups=options.max_k, recipe=options.recipe, device=options.device, random_state=seed
     )
     model.fit(training.table, training.y, row_weights=training.weights)
-    shares, prediction = model.predict_subgroup_proba(everyone), prediction_of(model, everyone)
-    labels, k = shares.argmax(axis=1), model.n_subgroups_
+    assigned, k = assignments(model, everyone, row_ids), model.n_subgroups_
+    labels, prediction = assigned["subgroup"].to_numpy(), assigned["prediction"].to_numpy()
     on_progress(1, steps)
 
     repeats, sample = [], training.sample(MOST_EVALUATED_ROWS, seed)
@@ -95,15 +95,9 @@ def analyse(
         for group, rule in enumerate(profiles.rules(everyone, labels, k, seed))
     ]
     on_progress(steps - 1, steps)
-    assignments = {
-        "row_id": row_ids,
-        "subgroup": labels,
-        "confidence": shares.max(axis=1),
-        "prediction": prediction,
-    }
     tables |= {
         "summary": pl.DataFrame([_summary(model, training, repeats, options)]),
-        "assignments": pl.DataFrame(assignments),
+        "assignments": assigned,
         "trials": pl.DataFrame(asdict(model.trials_)),
         "descriptions": pl.DataFrame(groups, infer_schema_length=None),
         "profiles": profiles.statistics(everyone, {g: labels == g for g in range(k)}, "subgroup"),
@@ -117,6 +111,17 @@ def analyse(
     }
     rounded = pl.selectors.float().round(6)
     return model, {name: table.with_columns(rounded) for name, table in tables.items()}
+
+
+def assignments(model: Model, table: pl.DataFrame, row_ids: pl.Series) -> pl.DataFrame:
+    shares = model.predict_subgroup_proba(table)
+    columns = {
+        "row_id": row_ids,
+        "subgroup": shares.argmax(axis=1),
+        "confidence": shares.max(axis=1),
+        "prediction": prediction_of(model, table),
+    }
+    return pl.DataFrame(columns).with_columns(pl.selectors.float().round(6))
 
 
 def _summary(

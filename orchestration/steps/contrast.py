@@ -22,8 +22,9 @@ READS = (*histories.READS, "cohort.sequences", "fitted.condition_embeddings")
 @step(
     "Contrasting cases with controls",
     reads=[*READS, "core.code_coverage"],
-    writes=["models.contrast", "fitted.condition_themes"],
+    writes=["models.contrast"],
     uses=lambda task: [task.study.min_cases, task.settings.seed],
+    fits=True,
 )
 def contrast(task: Task) -> Metadata:
     """The directions in which cases vary more than controls, and the themes that lie along them."""
@@ -36,16 +37,26 @@ def contrast(task: Task) -> Metadata:
     (_, members), embeddings = read_study(task), condition_embeddings(task)
     space = learn_space(members.of(~members.is_held_out), embeddings, task.settings.seed)
     storing.save(space, task.model_folder("models.contrast"))
-    _, theme, _ = space.locate(members.names)
+    return {
+        "themes": len(set(space.themes) - {UNRELATED}),
+        "variance ratios": ", ".join(f"{ratio:.2f}" for ratio in space.ratios),
+        "years until a repeat counts": float(space.quiet_years),
+    }
+
+
+@step("", reads=["models.contrast", "internal.conditions"], writes=["fitted.condition_themes"])
+def condition_themes(task: Task) -> Metadata:
+    if not task.has_model("models.contrast"):
+        return {}
+    from phenotrail.ml.themes import UNRELATED
+
+    names = histories.read_conditions(task)["condition_name"].to_numpy().astype(str)
+    _, theme, _ = load_space(task).locate(names)
     themed = np.flatnonzero(theme != UNRELATED)
     task.write(
         "fitted.condition_themes", pl.DataFrame({"condition_id": themed, "theme_id": theme[themed]})
     )
-    return {
-        "themes": len(set(theme[themed])),
-        "variance ratios": ", ".join(f"{ratio:.2f}" for ratio in space.ratios),
-        "years until a repeat counts": float(space.quiet_years),
-    }
+    return {"conditions": len(themed)}
 
 
 def read_study(task: Task) -> tuple[pl.DataFrame, Histories]:

@@ -1,4 +1,4 @@
-"""The case classifiers, and the map of the sequences."""
+"""The case classifiers, and what they make of each sequence."""
 
 from dataclasses import asdict
 
@@ -6,31 +6,24 @@ import numpy as np
 import polars as pl
 
 from phenotrail.ml.ragged import Ragged
+from phenotrail.orchestration.remembering import recall, remember
 from phenotrail.orchestration.step import Metadata, Task, step
-from phenotrail.orchestration.steps.contrast import cohort_shortage, load_space
-from phenotrail.orchestration.steps.encoders import (
-    condition_embeddings,
-    device_for,
-    embedding_matrix,
-)
-from phenotrail.orchestration.steps.histories import read_conditions
-from phenotrail.settings import ClassifierRules, MapRules
+from phenotrail.orchestration.steps.contrast import cohort_shortage
+from phenotrail.orchestration.steps.encoders import condition_embeddings, device_for
+from phenotrail.settings import ClassifierRules
 
-_READS = (
-    "cohort.sequences",
-    "cohort.members",
-    "internal.conditions",
-    "fitted.condition_embeddings",
-)
+READS = ("cohort.sequences", "cohort.members", "internal.conditions", "fitted.condition_embeddings")
+_MODEL, _HEADS = "models.classifiers", "heads.safetensors"
 
 
 @step(
     "Training five classifiers",
     # The contrast comes first, as it stops a study whose codes are not described.
-    reads=[*_READS, "models.paper_encoder", "models.contrast"],
-    writes=["models.classifiers", "fitted.predictions", "fitted.classifier_checks"],
+    reads=[*READS, "models.paper_encoder", "models.contrast"],
+    writes=[_MODEL, "fitted.folds", "fitted.classifier_checks"],
     uses=lambda task: task.study.part(ClassifierRules),
     paper_only=["models.paper_encoder"],
+    fits=True,
 )
 def classifiers(task: Task) -> Metadata:
     """Five classifiers of cases against controls, each tested on a fifth of the people."""
@@ -39,31 +32,25 @@ def classifiers(task: Task) -> Metadata:
     from phenotrail.ml.folds import assign_folds
 
     rows = task.read("""
-        select sequence_id, token_ids, match_id, is_case
+        select person_id, token_ids, match_id, is_case
         from cohort.sequences join cohort.members using (study, person_id)
         where study = $study order by sequence_id
     """)
     is_case = rows["is_case"].to_numpy()
     folds = assign_folds(rows["match_id"].to_numpy(), is_case, task.settings.seed)
+    task.write("fitted.folds", rows.select("person_id", fold=folds).unique(maintain_order=True))
     train = _fine_tune if task.study.recipe == "paper" else _fit_heads
     return train(task, rows, is_case, folds)
 
 
 def _fit_heads(task: Task, rows: pl.DataFrame, is_case: np.ndarray, folds: np.ndarray) -> Metadata:
     from safetensors.numpy import save_file
-    from sklearn.preprocessing import normalize
 
     from phenotrail.ml.folds import linear_heads
 
-    embeddings = normalize(_sums(task, condition_embeddings(task))).astype(np.float32)
-    probability, heads = linear_heads(embeddings, is_case, folds)
-    folder = task.model_folder("models.classifiers")
+    folder = task.model_folder(_MODEL)
     folder.mkdir(parents=True, exist_ok=True)
-    save_file(heads, folder / "heads.safetensors")
-    predictions = {"fold": folds, "probability": probability, "embedding": embeddings}
-    task.write(
-        "fitted.predictions", pl.DataFrame({"sequence_id": rows["sequence_id"], **predictions})
-    )
+    save_file(linear_heads(_mean_embeddings(task), is_case, folds), folder / _HEADS)
     return {"sequences": len(rows)}
 
 
@@ -72,79 +59,87 @@ def _fine_tune(task: Task, rows: pl.DataFrame, is_case: np.ndarray, folds: np.nd
     from phenotrail.ml.encoder import load_encoder
     from phenotrail.ml.training import Schedule
 
-    seed = task.settings.seed
     options = task.study.classifier.model_dump()
     stopping = EarlyStopping(options.pop("check_every_epochs"), options.pop("patience"))
-    best_losses = []
+    best_losses, scored = [], []
     for result in cross_validate(
         load_encoder(task.model_folder("models.paper_encoder")),
-        Ragged.from_arrow(rows["token_ids"].rechunk().to_arrow()),
+        _tokens(rows),
         is_case,
         folds,
         Schedule(**options),
         stopping,
-        seed,
+        task.settings.seed,
         device_for(task),
         task.progress,
     ):
-        result.model.save(task.model_folder("models.classifiers") / f"fold_{result.fold}")
-        predictions = rows[result.tested].select(
-            "sequence_id",
-            fold=result.fold,
-            probability=result.probability,
-            embedding=pl.Series(result.embedding),
-        )
-        task.write("fitted.predictions", predictions)
+        result.model.save(task.model_folder(_MODEL) / f"fold_{result.fold}")
+        outputs = {"probability": result.probability, "embedding": result.embedding}
+        scored.append(_keys(rows[result.tested]).hstack(pl.DataFrame(outputs)))
         checks = pl.DataFrame([asdict(check) for check in result.checks])
         task.write("fitted.classifier_checks", checks.with_columns(fold=result.fold))
         best_losses.append(checks["validation_loss"].to_numpy().min())
+    remember(task, _MODEL, pl.concat(scored))
     return {"sequences": len(rows), "mean validation loss": np.mean(best_losses)}
 
 
 @step(
-    "Mapping with UMAP",
-    reads=[*_READS, "fitted.predictions", "models.contrast"],
-    writes=["fitted.coordinates"],
-    uses=lambda task: task.study.part(MapRules),
+    "Embedding the sequences", reads=[*READS, _MODEL, "fitted.folds"], writes=["fitted.predictions"]
 )
-def coordinates(task: Task) -> Metadata:
-    rows = task.read("""
-        select sequence_id, embedding, is_case
-        from fitted.predictions
-        join cohort.sequences using (study, sequence_id)
-        join cohort.members using (study, person_id)
+def predictions(task: Task) -> Metadata:
+    from phenotrail.ml.folds import FOLDS, head_probability
+
+    # No classifier has seen a newcomer, so any fold will do that stays the same.
+    rows = task.read(f"""
+        select sequence_id, person_id, token_ids,
+            coalesce(fold, md5_number_lower(person_id) % {FOLDS})::integer as fold
+        from cohort.sequences left join fitted.folds using (study, person_id)
         where study = $study order by sequence_id
     """)
-    if rows.is_empty():
+    if rows.is_empty() or not task.has_model(_MODEL):
         return {}
-    from phenotrail.ml.embedding_map import Neighbourhood
+    shown = {"sequences": len(rows)}
+    if task.study.recipe == "paper":
+        outputs, shown["new sequences"] = recall(
+            task, _MODEL, _keys(rows), lambda new: _score(task, rows[new])
+        )
+    else:
+        from safetensors.numpy import load_file
 
-    study, is_case = task.study, rows["is_case"].to_numpy()
-    is_paper = study.recipe == "paper"
-    points = embedding_matrix(rows) if is_paper else _contrast_positions(task)
-    cases = Neighbourhood(points[is_case], study.n_neighbors)
-    places = np.empty((len(rows), 2), dtype=np.float32)
-    places[is_case] = cases.map(study.n_neighbors, study.min_dist, task.settings.seed)
-    places[~is_case] = cases.place(points[~is_case], places[is_case])
-    position = pl.Series(places if is_paper else points)
-    task.write(
-        "fitted.coordinates",
-        rows.select("sequence_id", u1=places[:, 0], u2=places[:, 1], position=position),
-    )
-    return {"case sequences": is_case.sum(), **study.part(MapRules)}
+        heads, embeddings = load_file(task.model_folder(_MODEL) / _HEADS), _mean_embeddings(task)
+        probability = head_probability(heads, embeddings, rows["fold"].to_numpy())
+        outputs = pl.DataFrame({"probability": probability, "embedding": embeddings})
+    task.write("fitted.predictions", rows.select("sequence_id", "fold").hstack(outputs))
+    return shown
 
 
-def _contrast_positions(task: Task) -> np.ndarray:
-    """The mean place of each sequence's themed conditions, and of one more at the origin."""
-    from phenotrail.ml.themes import UNRELATED
+def _score(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
+    from phenotrail.ml.batches import padded
+    from phenotrail.ml.classifiers import CaseClassifier
 
-    names = read_conditions(task)["condition_name"].to_numpy().astype(str)
-    places, theme, _ = load_space(task).locate(names)
-    sums = _sums(task, np.column_stack([places, theme != UNRELATED]))
-    return (sums[:, :-1] / (sums[:, -1:] + 1)).astype(np.float32)
+    parts, device = [], device_for(task)
+    for (fold,), own in rows.with_row_index().group_by("fold"):
+        model = CaseClassifier.load(task.model_folder(_MODEL) / f"fold_{fold}").to(device)
+        probability, embedding = model.score(padded(_tokens(own), device))
+        parts.append(own.select("index", probability=probability, embedding=pl.Series(embedding)))
+    return pl.concat(parts).sort("index").drop("index")
 
 
-def _sums(task: Task, vectors: np.ndarray) -> np.ndarray:
+def _tokens(rows: pl.DataFrame) -> Ragged:
+    return Ragged.from_arrow(rows["token_ids"].rechunk().to_arrow())
+
+
+def _keys(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.select("person_id", content=pl.col("token_ids").hash())
+
+
+def _mean_embeddings(task: Task) -> np.ndarray:
+    from sklearn.preprocessing import normalize
+
+    return normalize(sequence_sums(task, condition_embeddings(task))).astype(np.float32)
+
+
+def sequence_sums(task: Task, vectors: np.ndarray) -> np.ndarray:
     """For each sequence in order, the sum of the vectors of its distinct conditions."""
     from scipy import sparse
 

@@ -30,8 +30,9 @@ _SHAPE = {"seed", "encoder", "text"}
         *("models.tokenizer", "core.code_coverage", "internal.conditions"),
         *("internal.history_terms", "internal.held_out"),
     ],
-    writes=["models.encoder", "fitted.encoder_losses", "fitted.condition_embeddings"],
+    writes=["models.encoder", "fitted.encoder_losses", "fitted.text_embeddings"],
     uses=lambda task: task.settings.model_dump(include={*_SHAPE, "context"}),
+    fits=True,
 )
 def encoder(task: Task) -> Metadata:
     """A BERT encoder that predicts, from a description, the conditions that come with it."""
@@ -49,7 +50,7 @@ def encoder(task: Task) -> Metadata:
         where not is_held_out order by all
     """)
     if windows.is_empty():
-        return {"conditions": 0}
+        return {"skipped": "There are no records to learn from."}
     settings, device = task.settings, device_for(task)
     conditions = read_conditions(task)
     tokenizer = load_tokenizer(task.model_folder("models.tokenizer"))
@@ -72,10 +73,37 @@ def encoder(task: Task) -> Metadata:
     # Apart, so that held-out people's conditions do not change even the others' last digits.
     for ids in filter(len, (seen, np.setdiff1d(np.arange(len(conditions)), seen))):
         states = condition_encoder.embed_descriptions(bert, descriptions.take(ids))
-        rows = pl.DataFrame({"condition_id": ids, "embedding": states})
-        task.write("fitted.condition_embeddings", rows)
+        rows = pl.DataFrame({"text": conditions["text"].gather(ids), "embedding": states})
+        task.write("fitted.text_embeddings", rows)
     task.write("fitted.encoder_losses", _curve(losses))
     return {"device": device.type, "conditions": len(seen), "last loss": losses[-1]}
+
+
+@step(
+    "",
+    reads=["models.tokenizer", "models.encoder", "fitted.text_embeddings", "internal.conditions"],
+    writes=["fitted.condition_embeddings"],
+)
+def embed_conditions(task: Task) -> Metadata:
+    """Only descriptions that the encoder has not yet read are put through it."""
+    if not task.has_model("models.encoder"):
+        return {}
+    conditions = read_conditions(task)
+    known = task.read("from fitted.text_embeddings order by rowid").unique("text", keep="first")
+    if new := sorted(set(conditions["text"]) - set(known["text"])):
+        from phenotrail.ml.condition_encoder import embed_descriptions
+        from phenotrail.ml.encoder import load_encoder
+
+        bert = load_encoder(task.model_folder("models.encoder"))
+        tokenizer = load_tokenizer(task.model_folder("models.tokenizer"))
+        tokens = tokenize(tokenizer, new, task.settings.text.max_tokens)
+        # Each alone, so that not even its last digits depend on the others.
+        states = [embed_descriptions(bert, tokens.take(np.array([i]))) for i in range(len(new))]
+        rows = pl.DataFrame({"text": new, "embedding": np.concatenate(states)})
+        known = pl.concat([known, rows.cast(known.schema)])
+    rows = conditions.join(known, "text", maintain_order="left")
+    task.write("fitted.condition_embeddings", rows.select("condition_id", "embedding"))
+    return {"new descriptions": len(new)}
 
 
 def _paper_settings(task: Task) -> object:
@@ -88,6 +116,7 @@ def _paper_settings(task: Task) -> object:
     reads=["models.tokenizer", "internal.history_terms", "internal.terms", "core.code_coverage"],
     writes=["models.paper_encoder", "fitted.pretraining_losses"],
     uses=_paper_settings,
+    fits=True,
 )
 def paper_encoder(task: Task) -> Metadata:
     """A BERT encoder, pretrained by masked language modelling on everyone's records."""
@@ -103,7 +132,7 @@ def paper_encoder(task: Task) -> Metadata:
     model, losses = pretrain(_config(task), corpus, schedule, settings.seed, device, task.progress)
     model.save_pretrained(task.model_folder("models.paper_encoder"))
     if not losses:
-        return {"sequences": 0}
+        return {"skipped": "There are no records to learn from."}
     curve = _curve(losses).with_columns(
         epoch=pl.col("step") / schedule.steps_per_epoch(len(corpus))
     )

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import polars as pl
 
 from phenotrail.orchestration.step import Metadata, Task, step
+from phenotrail.orchestration.steps.continuity import earlier_names
 
 _ARTEFACTS = ("fold", "provider")
 _CONTINUOUS = ("age", "calendar_year", "record_length", "follow_up")
@@ -45,7 +46,7 @@ def influences(task: Task) -> Metadata:
 
 @step(
     "Describing the clusters",
-    reads=["results.clusters", "internal.cluster_marker_counts"],
+    reads=["results.clusters", "results.verdict", "internal.cluster_marker_counts"],
     writes=["results.cluster_markers", "results.cluster_names"],
 )
 def cluster_markers(task: Task) -> Metadata:
@@ -70,9 +71,12 @@ def cluster_markers(task: Task) -> Metadata:
     formative = markers.filter(~pl.col("is_withheld")).with_columns(
         group="cluster", condition_name=pl.concat_str("vocabulary", "marker", separator=" ")
     )
-    task.write(
-        "results.cluster_names", name_groups(formative, clusters).rename({"group": "cluster"})
+    named = name_groups(formative, clusters).rename({"group": "cluster"})
+    kept = earlier_names(
+        task, task.read("select k from results.verdict where study = $study").item()
     )
+    names = [kept.get(cluster, name) for cluster, name in named.select("cluster", "name").rows()]
+    task.write("results.cluster_names", named.with_columns(name=pl.Series(names)))
     return {"tests": markers["p_value"].count(), "q under 0.05": (markers["q_value"] < 0.05).sum()}
 
 

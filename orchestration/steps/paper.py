@@ -4,12 +4,16 @@ from itertools import product
 
 import numpy as np
 import polars as pl
+from safetensors.numpy import load_file, save_file
 
 from phenotrail.ml.trajectories import observed_only
 from phenotrail.orchestration.step import Metadata, Task, step
+from phenotrail.orchestration.steps.continuity import numbering
 from phenotrail.orchestration.steps.encoders import embedding_matrix
 from phenotrail.orchestration.steps.trajectories import paths_through
 from phenotrail.settings import PaperClusterRules, SweepRules
+
+_CENTRES = "centres.safetensors"
 
 
 def _settings(task: Task) -> object:
@@ -20,10 +24,12 @@ def _settings(task: Task) -> object:
 @step(
     "Clustering as the paper does",
     reads=["results.trajectories"],
-    writes=["results.paper_clusters", "results.elbow"],
+    writes=["models.centres", "results.elbow"],
     uses=_settings,
+    fits=True,
 )
-def paper_clusters(task: Task) -> Metadata:
+def paper_centres(task: Task) -> Metadata:
+    """The centres of the paper's clusters."""
     study = task.study
     if study.recipe != "paper":
         return {}
@@ -42,11 +48,24 @@ def paper_clusters(task: Task) -> Metadata:
     for size, partition in found.items():
         fits = pl.DataFrame({"k": size, "inertia": partition.inertias})
         task.write("results.elbow", fits.with_row_index("seed"))
-    best = found[k]
-    task.write(
-        "results.paper_clusters", people.with_columns(cluster=best.labels, margin=best.margin)
-    )
+    order = numbering(task, people["person_id"], found[k].labels, k)
+    task.model_folder("models.centres").mkdir(parents=True)
+    save_file({"centres": found[k].centres[order]}, task.model_folder("models.centres") / _CENTRES)
     return {"people": len(people), "k": k}
+
+
+@step("", reads=["results.trajectories", "models.centres"], writes=["results.paper_clusters"])
+def paper_clusters(task: Task) -> Metadata:
+    if not task.has_model("models.centres"):
+        return {}
+    from phenotrail.ml.clustering import nearest
+
+    people, paths = observed_paths(task)
+    if len(people):
+        centres = load_file(task.model_folder("models.centres") / _CENTRES)["centres"]
+        cluster, margin = nearest(paths, centres, task.study.metric)
+        task.write("results.paper_clusters", people.with_columns(cluster=cluster, margin=margin))
+    return {"people": len(people)}
 
 
 def observed_paths(task: Task) -> tuple[pl.DataFrame, np.ndarray]:
@@ -74,6 +93,7 @@ def observed_paths(task: Task) -> tuple[pl.DataFrame, np.ndarray]:
     ],
     writes=["fitted.sweep_clusters"],
     uses=lambda task: task.study.part(SweepRules),
+    fits=True,
 )
 def sweep(task: Task) -> Metadata:
     study, seed = task.study, task.settings.seed

@@ -1,9 +1,13 @@
 """Disease stages in the embedding space."""
 
 import polars as pl
+from safetensors.numpy import load_file, save_file
 
 from phenotrail.orchestration.step import Metadata, Task, step
+from phenotrail.orchestration.steps.encoders import embedding_matrix
 
+_READS = ("results.trajectories", "results.clusters")
+_CENTRES = "centres.safetensors"
 # Counted here, because a dbt model between finding and naming the stages would cost a dbt run.
 _STAGE_MARKERS = """
     with counts as (
@@ -32,27 +36,39 @@ _STAGE_MARKERS = """
 
 @step(
     "Finding disease stages",
-    reads=[
-        *("results.trajectories", "results.clusters"),
-        *("internal.point_markers", "internal.marker_uses"),
-    ],
-    writes=["results.stages", "results.person_stages"],
+    reads=_READS,
+    writes=["models.stages"],
     uses=lambda task: task.settings.seed,
+    fits=True,
+)
+def stage_model(task: Task) -> Metadata:
+    """The centre of each disease stage."""
+    points = _points(task)
+    if points.is_empty():
+        return {"skipped": "No clustered case has a trajectory."}
+    from phenotrail.ml.stages import stage_centres
+
+    positions, years = embedding_matrix(points, "position"), points["years_from_index"].to_numpy()
+    centres = stage_centres(positions, years, task.settings.seed)
+    task.model_folder("models.stages").mkdir(parents=True)
+    save_file({"centres": centres}, task.model_folder("models.stages") / _CENTRES)
+    return {"stages": len(centres)}
+
+
+@step(
+    "Describing the stages",
+    reads=[*_READS, "models.stages", "internal.point_markers", "internal.marker_uses"],
+    writes=["results.stages", "results.person_stages"],
 )
 def stages(task: Task) -> Metadata:
-    points = task.read("""
-        select person_id, years_from_index, position
-        from results.trajectories semi join results.clusters using (study, person_id)
-        where study = $study and is_observed and position is not null
-        order by person_id, years_from_index
-    """)
+    points = _points(task)
     if points.is_empty():
         return {}
     from phenotrail.ml.group_names import name_groups
-    from phenotrail.ml.stages import find_stages
+    from phenotrail.ml.stages import nearest_stage
 
-    positions = points["position"].list.to_array(len(points["position"][0])).to_numpy()
-    found = find_stages(positions, points["years_from_index"].to_numpy(), task.settings.seed)
+    centres = load_file(task.model_folder("models.stages") / _CENTRES)["centres"]
+    found = nearest_stage(embedding_matrix(points, "position"), centres)
     points = points.drop("position").with_columns(stage=found)
     task.write("results.person_stages", points)
 
@@ -69,3 +85,12 @@ def stages(task: Task) -> Metadata:
     names = name_groups(task.read(_STAGE_MARKERS), summary["stage"].to_list(), repeats)
     task.write("results.stages", summary.with_columns(names["name"]))
     return {"stages": len(summary), "points": len(points)}
+
+
+def _points(task: Task) -> pl.DataFrame:
+    return task.read("""
+        select person_id, years_from_index, position
+        from results.trajectories semi join results.clusters using (study, person_id)
+        where study = $study and is_observed and position is not null
+        order by person_id, years_from_index
+    """)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,8 +11,9 @@ import polars as pl
 from phenotrail.ml import storing
 from phenotrail.ml.histories import Histories
 from phenotrail.orchestration.step import Metadata, Task, step
+from phenotrail.orchestration.steps import histories
+from phenotrail.orchestration.steps.continuity import numbering
 from phenotrail.orchestration.steps.contrast import READS, cohort_shortage, load_space, read_study
-from phenotrail.orchestration.steps.histories import leaked_conditions
 from phenotrail.settings import ClusterRules
 
 if TYPE_CHECKING:
@@ -19,29 +21,27 @@ if TYPE_CHECKING:
     from phenotrail.ml.subtypes import Assignments, SubtypeModel
 
 WITHHELD_FILE = "withheld.json"
+_STANDS_IN_FILE = "stands_in_for_paper.json"
 _EARLY_YEARS = (0, 2, 5)
 
 
 @step(
     "Looking for subtypes",
     reads=[*READS, "models.contrast", "results.paper_clusters"],
-    writes=[
-        *("models.subtypes", "results.clusters", "results.early_clusters"),
-        *("results.verdict", "results.gains", "results.gaps"),
-    ],
-    uses=lambda task: [task.study.part(ClusterRules), task.study.landmark_years, task.study.recipe],
+    writes=["models.subtypes", "results.verdict", "results.gains", "results.gaps"],
+    uses=lambda task: [task.study.part(ClusterRules), task.study.recipe],
     paper_only=["results.paper_clusters"],
+    fits=True,
 )
 def subtypes(task: Task) -> Metadata:
     """A mixture model of each case's course, which also assigns new people."""
-    paper = task.read("select person_id, cluster from results.paper_clusters where study = $study")
-    if shortage := cohort_shortage(task) or _paper_shortage(task, paper):
-        return _verdict(task, verdict="too_few", k=0, reason=shortage)
+    if shortage := cohort_shortage(task) or _paper_shortage(task):
+        return _verdict(task, verdict="too_few", k=0, reason=shortage) | {"skipped": shortage}
     from sklearn.metrics import adjusted_rand_score
 
     from phenotrail.ml.mixture import start_from
     from phenotrail.ml.search import search, with_classes
-    from phenotrail.ml.subtypes import Sample, largest_first
+    from phenotrail.ml.subtypes import Sample, reordered
     from phenotrail.ml.validity import Gradient
     from phenotrail.ml.verdict import judge, judge_paper, with_given_k
 
@@ -56,9 +56,7 @@ def subtypes(task: Task) -> Metadata:
 
     model, given = sample.model(found.best.model), None
     if study.recipe == "paper":
-        joined = people.join(paper, "person_id", "left", maintain_order="left")
-        theirs = joined["cluster"].fill_null(-1).to_numpy()
-        ours = model.assign(cases).labels
+        theirs, ours = _paper_labels(task, people), model.assign(cases).labels
         agreement = adjusted_rand_score(theirs[theirs >= 0], ours[theirs >= 0])
         verdict = judge_paper(verdict, gradient, theirs.max() + 1, agreement)
         if study.k or verdict.verdict == "subtypes":
@@ -71,14 +69,18 @@ def subtypes(task: Task) -> Metadata:
         k = study.k or (model.mixture.k if verdict.verdict == "subtypes" else 1)
         if k != model.mixture.k:
             model = sample.model(with_classes(k, sample.counts, sample.paths, seed).model)
-        model = largest_first(model, cases)
+        labels = model.assign(cases).labels
+        model = reordered(model, numbering(task, people["person_id"], labels, model.mixture.k))
 
-    k = _write_clusters(task, model, people, cases, given)
+    k = int((model.assign(cases).labels if given is None else given).max()) + 1
     if study.k:
         verdict = with_given_k(verdict, k, found.best.model.k)
     folder = task.model_folder("models.subtypes")
     storing.save(model, folder)
-    (folder / WITHHELD_FILE).write_text(json.dumps(leaked_conditions(task)), encoding="utf-8")
+    (folder / WITHHELD_FILE).write_text(
+        json.dumps(histories.leaked_conditions(task)), encoding="utf-8"
+    )
+    (folder / _STANDS_IN_FILE).write_text(json.dumps(given is not None), encoding="utf-8")
     return _verdict(
         task,
         **asdict(verdict),
@@ -109,14 +111,23 @@ def assignment_rows(
     ).with_columns(pl.col("probabilities").arr.to_list())
 
 
-def _write_clusters(
-    task: Task,
-    model: SubtypeModel,
-    people: pl.DataFrame,
-    cases: Histories,
-    given: np.ndarray | None,
-) -> int:
-    """`given` holds the paper's clusters, or -1. Its models have seen everybody."""
+@step(
+    "Assigning the cases",
+    reads=[*histories.READS, "models.subtypes", "results.paper_clusters"],
+    writes=["results.clusters", "results.early_clusters"],
+    uses=lambda task: task.study.landmark_years,
+    paper_only=["results.paper_clusters"],
+)
+def clusters(task: Task) -> Metadata:
+    if not task.has_model("models.subtypes"):
+        return {}
+    folder = task.model_folder("models.subtypes")
+    model, people, cases = model_and_cases(task, folder)
+    if people.is_empty():
+        return {}
+    stands_in = json.loads((folder / _STANDS_IN_FILE).read_text(encoding="utf-8"))
+    given = _paper_labels(task, people) if stands_in else None
+    # The paper's models have seen everybody.
     is_held_out = pl.Series(cases.is_held_out & (given is None))
     rows = assignment_rows(people, model.assign(cases), given)
     is_clustered = rows["cluster"] >= 0
@@ -126,7 +137,23 @@ def _write_clusters(
         early = early.with_columns(years_from_index=years, is_held_out=is_held_out)
         # Everybody, because having enough snapshots depends on surviving the landmark.
         task.write("results.early_clusters", early.drop("is_unusual", "unusual_in"))
-    return int(rows["cluster"].to_numpy().max()) + 1
+    return {"cases": is_clustered.sum()}
+
+
+def model_and_cases(task: Task, folder: Path) -> tuple[SubtypeModel, pl.DataFrame, Histories]:
+    """A saved model, and the study's cases without the conditions that were withheld from it."""
+    from phenotrail.ml.subtypes import SubtypeModel
+
+    withheld = json.loads((folder / WITHHELD_FILE).read_text(encoding="utf-8"))
+    people, members = histories.read_histories(task, withheld)
+    return storing.load(SubtypeModel, folder), people.filter("is_case"), members.of(members.is_case)
+
+
+def _paper_labels(task: Task, people: pl.DataFrame) -> np.ndarray:
+    """-1 for those whom the paper's recipe leaves out."""
+    paper = task.read("select person_id, cluster from results.paper_clusters where study = $study")
+    joined = people.join(paper, "person_id", "left", maintain_order="left")
+    return joined["cluster"].fill_null(-1).to_numpy()
 
 
 def _write_evidence(task: Task, found: Search) -> None:
@@ -147,9 +174,9 @@ def _write_evidence(task: Task, found: Search) -> None:
     task.write("results.gaps", pl.DataFrame(gaps, infer_schema_length=None))
 
 
-def _paper_shortage(task: Task, paper: pl.DataFrame) -> str | None:
+def _paper_shortage(task: Task) -> str | None:
     study = task.study
-    if study.recipe != "paper" or len(paper):
+    if study.recipe != "paper" or task.has_model("models.centres"):
         return None
     return (
         f"Too few cases have {study.snapshots_needed} or more snapshots and distinct trajectories; "

@@ -15,9 +15,13 @@ from phenotrail.orchestration.step import Metadata, Task, step
 
 @step(
     "Learning the tokenizer",
-    reads=["internal.history_terms", "internal.terms", "internal.conditions", "internal.held_out"],
-    writes=["models.tokenizer"],
+    reads=[
+        *("internal.history_terms", "internal.terms", "internal.conditions"),
+        *("internal.held_out", "raw.withdrawals"),
+    ],
+    writes=["models.tokenizer", "fitted.fit_withdrawals"],
     uses=lambda task: task.settings.text.vocabulary_size,
+    fits=True,
 )
 def tokenizer(task: Task) -> Metadata:
     """A WordPiece tokenizer, learnt from the records of everyone who is not held out."""
@@ -34,6 +38,8 @@ def tokenizer(task: Task) -> Metadata:
     size = task.settings.text.vocabulary_size
     learnt = train_tokenizer(texts["text"].to_list(), texts["uses"].to_numpy(), size)
     save_tokenizer(learnt, task.model_folder("models.tokenizer"))
+    # No model is older than the tokenizer, so none has seen these people.
+    task.write("fitted.fit_withdrawals", task.read("from raw.withdrawals"))
     return {"tokens": learnt.get_vocab_size(), "distinct descriptions": len(texts)}
 
 

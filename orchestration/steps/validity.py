@@ -25,6 +25,7 @@ _READS = (*READS, "models.subtypes", "results.verdict")
     writes=["results.stability"],
     uses=lambda task: task.study.part(StabilityRules),
     paper_only=["results.paper_clusters", "results.trajectories"],
+    fits=True,
 )
 def stability(task: Task) -> Metadata:
     if (model := _fitted_model(task)) is None:
@@ -56,7 +57,7 @@ def stability(task: Task) -> Metadata:
     return {"least stable": means.min()}
 
 
-@step("Comparing with plain counts", reads=_READS, writes=["results.count_baseline"])
+@step("Comparing with plain counts", reads=_READS, writes=["results.count_baseline"], fits=True)
 def count_baseline(task: Task) -> Metadata:
     if (model := _fitted_model(task)) is None:
         return {}

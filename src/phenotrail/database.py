@@ -33,9 +33,22 @@ def building_options(memory_gb: float | None) -> dict[str, str | int]:
     }
 
 
+def table_names(connection: duckdb.DuckDBPyConnection) -> set[str]:
+    """Every table and view of the database in use, as `schema.name`."""
+    query = """
+        select table_schema || '.' || table_name from information_schema.tables
+        where table_catalog = current_database()
+    """
+    return {name for (name,) in connection.execute(query).fetchall()}
+
+
 def literal(text: str | Path) -> str:
     """Text as a SQL string, for the statements that take no parameters."""
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def column_list(column_types: dict[str, str]) -> str:
+    return ", ".join(f"{identifier(name)} {kind}" for name, kind in column_types.items())
 
 
 def identifier(name: str) -> str:

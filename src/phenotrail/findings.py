@@ -6,6 +6,7 @@ import duckdb
 
 from phenotrail.findings_meaning import Rows, meaning_lines
 from phenotrail.findings_prognosis import prognosis_lines
+from phenotrail.findings_refresh import refresh_lines
 from phenotrail.subgroups.findings import subgroup_lines
 from phenotrail.workspace import Workspace
 
@@ -92,6 +93,7 @@ def _study(reader: duckdb.DuckDBPyConnection, study: str) -> Iterator[str]:
     yield from _trust(rows)
     yield from prognosis_lines(rows)
     yield from subgroup_lines(rows)
+    yield from refresh_lines(rows)
 
 
 def _trust(rows: Rows) -> Iterator[str]:

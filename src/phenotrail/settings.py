@@ -97,6 +97,12 @@ class Source(Group):
     censor_dates: CensorDates = CensorDates()
 
 
+class Refresh(Group):
+    watch: bool = True
+    quiet_seconds: Annotated[float, Field(ge=0)] = 300
+    cron: str | None = None
+
+
 class Visits(Group):
     gap_days: Count = 7
     max_days: Count = 90
@@ -280,7 +286,9 @@ class Settings(Group):
     schedule: Literal["short", "paper"] = "short"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     memory_gb: Annotated[float, Field(ge=0.5)] | None = None
+    readable_by: Literal["owner", "group", "everyone"] = "owner"
     source: Source
+    refresh: Refresh = Refresh()
     visits: Visits = Visits()
     text: Text = Text()
     encoder: Encoder = Encoder()

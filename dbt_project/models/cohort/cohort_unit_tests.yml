@@ -99,6 +99,8 @@ unit_tests:
   - name: a_control_is_alike_and_eligible_on_the_index_date
     model: matches
     given:
+      - input: source('internal', 'earlier_matches')
+        rows: [{study: s, case_id: case, control_id: gone by then}]
       - input: source('settings', 'cohort_rules')
         rows: [{study: s, seed: 0, prior_observation_years: 1, controls_per_case: 9, max_age: 60}]
       - input: ref('people')

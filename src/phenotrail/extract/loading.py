@@ -10,6 +10,7 @@ from pathlib import Path
 
 import duckdb
 
+from phenotrail.database import identifier
 from phenotrail.errors import UserError
 from phenotrail.extract.dates import DateEvidence, date_evidence, settled_order
 from phenotrail.extract.files import DataFile, readable_copy
@@ -51,7 +52,7 @@ class FileCounts:
 
 
 class Loader:
-    """Fills the schema `raw`, and numbers the files as it goes."""
+    """Fills the schema `raw`."""
 
     def __init__(
         self,
@@ -70,13 +71,13 @@ class Loader:
             create or replace table raw.{table.name} ({column_definitions(table)})
         """)
 
-    def load(self, table: Table, file: DataFile) -> FileCounts:
+    def load(self, table: Table, file: DataFile, file_id: int = 0) -> FileCounts:
         """Add a file's rows to a table that has been started."""
         with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
             header = read_header(readable_copy(file, Path(scratch)), table)
             _refuse_if_cut_short(header)
             try:
-                self.counts.append(self._load(table, header))
+                self.counts.append(self._load(table, header, file_id))
             except (
                 duckdb.InvalidInputException,
                 duckdb.ConversionException,
@@ -94,8 +95,8 @@ class Loader:
         if table.required and not any(c.rows_loaded + c.rows_withdrawn for c in parts):
             raise UserError(f"{parts[0].file} has a header but no rows.")
 
-    def _load(self, table: Table, header: Header) -> FileCounts:
-        file, file_id = header.file.name, len(self.counts)
+    def _load(self, table: Table, header: Header, file_id: int) -> FileCounts:
+        file = header.file.name
         own_rows = f"from raw.{table.name} where file_id = {file_id}"
         fixed_order = self._date_order or table.date_order
 
@@ -103,16 +104,16 @@ class Loader:
         sample = self._evidence(table, header, f"limit {_SAMPLE_ROWS}")
         order = fixed_order or (sample.orders[0] if len(sample.orders) == 1 else None)
         order = order if sample.has_ordered_dates else None
-        loaded = self._insert(table, header, file_id, order)
+        loaded, withdrawn = self._insert(table, header, file_id, order)
         if self._unreadable_dates(own_rows)[0]:
             settled = fixed_order or settled_order(self._evidence(table, header), file)
             if settled != order:
                 self._connection.execute(f"delete {own_rows}")
-                loaded = self._insert(table, header, file_id, settled)
+                loaded, withdrawn = self._insert(table, header, file_id, settled)
 
         bad_dates, worst = self._unreadable_dates(own_rows)
         malformed, first_line = self._malformed_rows(header)
-        total, bad = loaded + malformed, bad_dates + malformed
+        total, bad = loaded + withdrawn + malformed, bad_dates + malformed
         if bad > max(ALWAYS_TOLERATED_ROWS, MAX_UNREADABLE_SHARE * total) or 0 < bad == total:
             cause = f"they do not have the header's {len(header.names)} fields (line {first_line})"
             if bad_dates >= malformed:
@@ -123,23 +124,37 @@ class Loader:
                 )
             raise UserError(f"{file}: {bad:,} of {total:,} rows are unreadable; {cause}.")
 
-        withdrawn = 0
-        if self._withdrawn and table.person_column:
-            [(withdrawn,)] = self._connection.execute(
-                f"delete {own_rows} and {table.person_column} in (select unnest(?::varchar[]))",
-                [self._withdrawn],
-            ).fetchall()
-            bad_dates = self._unreadable_dates(own_rows)[0]
-        return FileCounts(
-            file_id, table.name, file, loaded - withdrawn, bad_dates, malformed, withdrawn
-        )
+        return FileCounts(file_id, table.name, file, loaded, bad_dates, malformed, withdrawn)
 
-    def _insert(self, table: Table, header: Header, file_id: int, order: DateOrder | None) -> int:
-        [(loaded,)] = self._connection.execute(f"""
+    def _insert(
+        self, table: Table, header: Header, file_id: int, order: DateOrder | None
+    ) -> tuple[int, int]:
+        """The rows that were loaded, and those of withdrawn people, which were not."""
+        connection, raw = self._connection, f"raw.{table.name}"
+        rows = typed_rows_sql(header, table, file_id, order)
+        if may_withdraw := self._withdrawn and table.person_column:
+            # Blanked to be counted. Once stored, even a deleted row lingers in the file.
+            connection.execute(
+                "create or replace temp table withdrawn as select unnest(?::varchar[]) as id",
+                [self._withdrawn],
+            )
+            names = ", ".join(map(identifier, connection.table(raw).columns))
+            rows = f"""
+                select if(is_withdrawn, null, columns(* exclude (is_withdrawn))) from (
+                    select *, {table.person_column} in (from withdrawn) as is_withdrawn
+                    from ({rows}) as typed({names})
+                )
+            """
+        [(read,)] = connection.execute(f"""
             drop table if exists reject_errors; drop table if exists reject_scans;
-            insert into raw.{table.name} {typed_rows_sql(header, table, file_id, order)}
+            insert into {raw} {rows}
         """).fetchall()
-        return int(loaded)
+        withdrawn = 0
+        if may_withdraw:
+            [(withdrawn,)] = connection.execute(
+                f"delete from {raw} where file_id is null"
+            ).fetchall()
+        return read - withdrawn, withdrawn
 
     def _evidence(self, table: Table, header: Header, limit: str = "") -> DateEvidence:
         dates = {c.label or c.name: text_sql(header, c) for c in table.columns if c.is_date}

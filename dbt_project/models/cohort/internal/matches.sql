@@ -14,6 +14,7 @@ with recursive candidates as (
         rules.max_age,
         strata.stratum,
         people.birth_date,
+        people.person_id,
         {{ seeded_draw('rules.seed', 'people.person_id') }} as draw
     from {{ ref('eligibility') }} as eligibility
     inner join {{ ref('people') }} as people on eligibility.person_key = people.person_key
@@ -28,6 +29,7 @@ controls as (
         candidates.study,
         candidates.stratum,
         candidates.person_key,
+        candidates.person_id,
         candidates.draw,
         least(
             coverage.covered_to,
@@ -43,14 +45,37 @@ controls as (
     where not candidates.has_disease_code
 ),
 
+-- An earlier match holds while it could still be made. The row of nulls gets the rounds going.
+held as (
+    select
+        cases.study,
+        cases.person_key as case_key,
+        controls.person_key as control_key
+    from {{ source('internal', 'earlier_matches') }} as earlier
+    inner join candidates as cases
+        on earlier.study = cases.study and earlier.case_id = cases.person_id
+    inner join controls
+        on earlier.study = controls.study and earlier.control_id = controls.person_id
+    where
+        cases.has_disease_code
+        and cases.stratum = controls.stratum
+        and cases.index_date between controls.eligible_from and controls.eligible_to
+    union
+    select
+        null as study,
+        null as case_key,
+        null as control_key
+),
+
 -- Each round holds all the pairs made so far.
 rounds as (
     select
         0 as round_number,
         1 as slot,
-        null::varchar as study,
-        null::integer as case_key,
-        null::integer as control_key
+        study,
+        case_key,
+        control_key
+    from held
     union all
     (
         with this_round as (
