@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from phenotrail import database
+from phenotrail.orchestration.graph import hash_of
 from phenotrail.orchestration.step import Task
 
 _KEYS = ["person_id", "content"]
@@ -37,7 +37,7 @@ def recall(
 
 
 def _table(task: Task, model: str) -> str:
-    return f"kept.{database.identifier(f'{model} {task.study_name}')}"
+    return f"kept.{model.removeprefix('models.')}_{hash_of(task.study_name)[:12]}"
 
 
 def _stamp(task: Task, model: str) -> str:

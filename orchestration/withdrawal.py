@@ -8,7 +8,12 @@ from phenotrail.orchestration.ledger import SHARED
 from phenotrail.orchestration.step import Task
 
 _PURGED = ("purged of", SHARED)
-_ID_COLUMNS = ("person_id", "case_id", "control_id")
+_REMOVALS = {
+    "person_id": "delete from {}",
+    "case_id": "delete from {}",
+    # The case stays, so that their next match is recorded as a rematch.
+    "control_id": "update {} set control_id = null",
+}
 
 
 def purge(task: Task, people: list[str], lists: str) -> None:
@@ -35,8 +40,8 @@ def purge(task: Task, people: list[str], lists: str) -> None:
         if f"{schema}.{name}" not in staying and schema not in ("ledger", "kept"):
             connection.execute(f"drop {'view' if kind == 'VIEW' else 'table'} {table}")
         elif kind != "VIEW":
-            for column in set(columns) & {*_ID_COLUMNS}:
-                query = f"delete from {table} where {column} in (select unnest(?::varchar[]))"
+            for column in set(columns) & _REMOVALS.keys():
+                query = f"{_REMOVALS[column].format(table)} where {column} in (select unnest(?))"
                 connection.execute(query, [people])
 
     # Deleted rows linger in a file's free blocks.

@@ -2,7 +2,7 @@
 
 import polars as pl
 import pytest
-from helpers import cli, copy_of, rows
+from helpers import cli, copy_of, last_stages, rows
 from polars.testing import assert_frame_equal
 from sklearn.metrics import adjusted_rand_score
 
@@ -106,3 +106,20 @@ def test_held_out_peoples_later_records_reach_no_model_and_no_prediction(workspa
     assert not is_same(f"{clusters} is_held_out")
     assert is_same("select person_id, years_from_index, confidence from results.early_clusters")
     assert is_same("from subgroups.assignments")
+
+
+def test_a_refresh_keeps_the_subgroups_and_reads_a_new_description(workspace, tmp_path):
+    changed = copy_of(workspace, tmp_path)
+    [(person, day)] = rows(
+        changed,
+        "select person_id, index_date from results.follow_up join cohort.members using (person_id) "
+        "order by 1 limit 1",
+    )
+    with (changed.root / "extract/events.csv").open("a") as events:
+        events.write(f"{person},{day},gp,own,X1,A complaint that nobody had\n")
+    cli("run", changed.root).succeeded()
+    assert not any(stage.startswith(("Training", "Finding")) for stage in last_stages(changed))
+    query = "select row_id, subgroup, prediction, is_fitted from subgroups.assignments"
+    assert {row[0] for row in set(rows(changed, query)) ^ set(rows(workspace, query))} == {person}
+    new = "select now from results.drift where measure = 'shift in the mix of conditions'"
+    assert changed.sql(new).item() < 0.001

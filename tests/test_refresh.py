@@ -183,3 +183,10 @@ def test_a_refit_keeps_numbers_and_names_even_without_the_private_folder(finishe
     assert names.to_list() == ["was 2", "was 0", "was 1"]
     assert len(workspace.sql("from results.runs")) == 2
     assert rows(workspace, "from results.moves") == []
+
+
+def test_a_refresh_stops_if_the_dictionaries_are_gone(refreshed, tmp_path):
+    workspace = copy_of(refreshed, tmp_path)
+    shutil.rmtree(workspace.root / "extract/lookups")
+    assert "are described" in cli("run", workspace.root).error()
+    assert workspace.warehouse.read_bytes() == refreshed.warehouse.read_bytes()

@@ -38,5 +38,13 @@ def test_importing_umap_compiles_only_what_the_map_needs():
 
 
 def test_a_benchmark_prints_one_object():
-    result = json.loads(python(ROOT / "benchmarks/run.py", "dtw", "--scale=0.005", "--json").stdout)
+    # On so few series, the optional peers may end in another optimum.
+    script = f"""if True:
+        import sys
+        sys.modules.update(aeon=None, dtaidistance=None)
+        sys.path.insert(0, {str(ROOT / "benchmarks")!r})
+        import run
+        run.main()
+    """
+    result = json.loads(python("-c", script, "dtw", "--scale=0.005", "--json").stdout)
     assert result["ratio"] == result["peer_seconds"] / result["ours_seconds"]

@@ -7,7 +7,7 @@ sources:
         columns:
           - &study {name: study, data_type: varchar, description: The study's name in the settings.}
           - &case_id {name: case_id, data_type: varchar, description: The case's person_id.}
-          - &control_id {name: control_id, data_type: varchar, description: The control's person_id.}
+          - &control_id {name: control_id, data_type: varchar, description: "The control's person_id, or null once they have withdrawn."}
 
   - name: fitted
     tables:

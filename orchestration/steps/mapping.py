@@ -4,10 +4,12 @@ import numpy as np
 import polars as pl
 from safetensors.numpy import load_file, save_file
 
+from phenotrail.errors import UserError
 from phenotrail.orchestration.remembering import recall, remember
 from phenotrail.orchestration.step import Metadata, Task, step
 from phenotrail.orchestration.steps import embeddings
 from phenotrail.orchestration.steps.contrast import load_space
+from phenotrail.orchestration.steps.descriptions import missing_dictionary
 from phenotrail.orchestration.steps.encoders import embedding_matrix
 from phenotrail.orchestration.steps.histories import read_conditions
 from phenotrail.settings import MapRules
@@ -39,11 +41,18 @@ def umap(task: Task) -> Metadata:
     return {"case sequences": is_case.sum(), **study.part(MapRules)}
 
 
-@step("Placing on the map", reads=[*_READS, _MODEL], writes=["fitted.coordinates"])
+@step(
+    "Placing on the map",
+    reads=[*_READS, _MODEL, "core.code_coverage"],
+    writes=["fitted.coordinates"],
+)
 def coordinates(task: Task) -> Metadata:
     rows, points = _points(task)
     if rows.is_empty():
         return {}
+    # An extract that has lost its dictionary would look to the saved models like healthy people.
+    if missing := missing_dictionary(task):
+        raise UserError(missing)
 
     def place(new: pl.Series) -> pl.DataFrame:
         from phenotrail.ml.embedding_map import Neighbourhood
