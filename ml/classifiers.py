@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,15 @@ from torch.nn import functional
 from transformers import BertModel
 
 from phenotrail.ml.batches import Batch, padded
+from phenotrail.ml.checkpoints import Checkpoint
 from phenotrail.ml.devices import fastest_type, repeatable
-from phenotrail.ml.encoder import Dropout, Encoder, embed, load_encoder
+from phenotrail.ml.encoder import Encoder, embed, load_encoder
 from phenotrail.ml.folds import FOLDS, split_for
-from phenotrail.ml.progress import OnProgress, share_of, silent
+from phenotrail.ml.progress import OnProgress, silent
 from phenotrail.ml.ragged import Ragged
+from phenotrail.ml.spreading import in_turn
 from phenotrail.ml.training import Schedule, optimise, read_losses
+from phenotrail.ml.training_state import Course
 
 
 @dataclass(frozen=True)
@@ -89,24 +93,41 @@ def cross_validate(
     device: torch.device,
     on_progress: OnProgress = silent,
 ) -> Iterator[FoldResult]:
+    fit = partial(fit_fold, pretrained, sequences, is_case, folds, schedule, stopping, seed, device)
+    return in_turn(fit, range(FOLDS), on_progress)
+
+
+def fit_fold(
+    pretrained: BertModel,
+    sequences: Ragged,
+    is_case: np.ndarray,
+    folds: np.ndarray,
+    schedule: Schedule,
+    stopping: EarlyStopping,
+    seed: int,
+    device: torch.device,
+    fold: int,
+    on_progress: OnProgress = silent,
+    checkpoint: Checkpoint | None = None,
+) -> FoldResult:
     ids, labels = padded(sequences, device), torch.from_numpy(is_case.astype(np.int64)).to(device)
-    for fold in range(FOLDS):
-        training, validation, tested = split_for(fold, folds)
-        # Every fold starts from the same decoder, so the five spaces drift apart no more
-        # than their data make them.
-        with repeatable(seed, device):
-            model = CaseClassifier(pretrained).to(device)
-            checks = fine_tune(
-                model,
-                (ids[training], labels[training]),
-                (ids[validation], labels[validation]),
-                schedule,
-                stopping,
-                np.random.default_rng([seed, fold]),
-                share_of(on_progress, fold, FOLDS),
-            )
-            probability, embedding = model.score(ids[tested])
-        yield FoldResult(fold, model, checks, tested, probability, embedding)
+    training, validation, tested = split_for(fold, folds)
+    # Every fold starts from the same decoder, so the five spaces drift apart no more
+    # than their data make them.
+    with repeatable(seed, device):
+        model = CaseClassifier(pretrained).to(device)
+        checks = fine_tune(
+            model,
+            (ids[training], labels[training]),
+            (ids[validation], labels[validation]),
+            schedule,
+            stopping,
+            np.random.default_rng([seed, fold]),
+            on_progress,
+            checkpoint,
+        )
+        probability, embedding = model.score(ids[tested])
+    return FoldResult(fold, model, checks, tested, probability, embedding)
 
 
 def fine_tune(
@@ -117,37 +138,41 @@ def fine_tune(
     stopping: EarlyStopping,
     rng: np.random.Generator,
     on_progress: OnProgress = silent,
+    checkpoint: Checkpoint | None = None,
 ) -> list[Check]:
     """Train `model`, and leave it with the weights of its lowest validation loss."""
     sequences, labels = training
-    dtype, dropout = fastest_type(sequences.device), Dropout()
+    dtype, course = fastest_type(sequences.device), Course()
 
     def loss_of(indices: Tensor) -> Tensor:
-        states = Encoder(model.bert, dtype, dropout).cls(Batch.for_training(sequences[indices]))
+        batch = Batch.for_training(sequences[indices])
+        states = Encoder(model.bert, dtype, course.dropout).cls(batch)
         return functional.cross_entropy(model.decoder(states), labels[indices])
 
     steps, per_epoch = schedule.steps(len(sequences)), schedule.steps_per_epoch(len(sequences))
     interval = max(1, round(stopping.check_every_epochs * per_epoch))
-    checks: list[Check] = []
-    losses, best_weights, misses = [], None, 0
-    for step, loss in optimise(model, loss_of, len(sequences), schedule, rng):
+    for step, _ in optimise(model, loss_of, len(sequences), schedule, rng, course, checkpoint):
         on_progress(step, steps)
-        losses.append(loss)
         if step % interval and step < steps:
             continue
-        training_loss = float(np.mean(read_losses(losses)))
-        check = Check(step, step / per_epoch, training_loss, *_score(model, *validation))
-        losses.clear()
-        if all(check.validation_loss < earlier.validation_loss for earlier in checks):
-            best_weights, misses = copy.deepcopy(model.state_dict()), 0
-        elif step > schedule.warmup * steps:
-            misses += 1
-        checks.append(check)
-        if misses >= stopping.patience:
-            break
-    assert best_weights is not None
-    model.load_state_dict(best_weights)
-    return checks
+        training_loss = float(np.mean(read_losses(course.losses[len(course.checks) * interval :])))
+        course.checks.append([step, step / per_epoch, training_loss, *_score(model, *validation)])
+        best, *since = _from_best(_checks(course))
+        if best.step == step:
+            course.best_weights = copy.deepcopy(model.state_dict())
+        misses = sum(check.step > schedule.warmup * steps for check in since)
+        course.is_over = misses >= stopping.patience
+    model.load_state_dict(course.best_weights)
+    return _checks(course)
+
+
+def _checks(course: Course) -> list[Check]:
+    return [Check(int(step), *scores) for step, *scores in course.checks]
+
+
+def _from_best(checks: list[Check]) -> list[Check]:
+    """The first check with the lowest validation loss, and those after it."""
+    return checks[min(range(len(checks)), key=lambda i: checks[i].validation_loss) :]
 
 
 @torch.no_grad()

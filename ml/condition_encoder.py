@@ -5,18 +5,23 @@ It reads each description alone, so its cost follows the number of conditions, n
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import torch
-from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 from transformers import BertConfig, BertModel
 
 from phenotrail.ml.batches import Batch, padded
+from phenotrail.ml.checkpoints import Checkpoint
 from phenotrail.ml.devices import fastest_type, repeatable
-from phenotrail.ml.encoder import Dropout, Encoder
+from phenotrail.ml.encoder import Encoder
 from phenotrail.ml.progress import OnProgress, silent
 from phenotrail.ml.ragged import Ragged
 from phenotrail.ml.training import Schedule, optimise, read_losses
+from phenotrail.ml.training_state import Course
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 WINDOW_YEARS = 5
 _CONTEXT_SIZE = 48
@@ -31,6 +36,10 @@ def contexts(
     Its company is the words of the other conditions in the same window and the next, reduced by
     correspondence analysis. Words pool the evidence of conditions that are coded in many ways.
     """
+    # Training needs this module on machines without these.
+    from scipy import sparse
+    from sklearn.utils.extmath import randomized_svd
+
     window = window - window.min()
     keys, row = np.unique(person * (window.max() + 2) + window, return_inverse=True)
     present = _indicator(row, condition, (len(keys), len(descriptions)))
@@ -63,10 +72,11 @@ def train_on_contexts(
     seed: int,
     device: torch.device,
     on_progress: OnProgress = silent,
+    checkpoint: Checkpoint | None = None,
 ) -> tuple[BertModel, list[float]]:
     """A new encoder and its loss at each step. Common conditions are drawn more often."""
     rng = np.random.default_rng(seed)
-    dtype, dropout, chances = fastest_type(device), Dropout(), np.sqrt(uses)
+    dtype, course, chances = fastest_type(device), Course(), np.sqrt(uses)
     schedule = Schedule(epochs=1, max_steps=steps, learning_rate=learning_rate)
     draws = rng.choice(len(uses), steps * schedule.batch_size, p=chances / chances.sum())
     ids = padded(descriptions, device)
@@ -74,20 +84,18 @@ def train_on_contexts(
 
     def loss_of(indices: torch.Tensor) -> torch.Tensor:
         drawn = conditions[indices]
-        states = _mean_states(Encoder(bert, dtype, dropout), Batch.for_training(ids[drawn]))
+        states = _mean_states(Encoder(bert, dtype, course.dropout), Batch.for_training(ids[drawn]))
         # The company of a rare condition is mostly noise, so large errors count for less.
         errors = (head(states) - targets[drawn]).square().mean(dim=1)
         return torch.log1p(errors).mean()
 
-    losses = []
     with repeatable(seed, device):
         bert = BertModel(config, add_pooling_layer=False)
         head = torch.nn.Linear(config.hidden_size, company.shape[1])
         model = torch.nn.ModuleList([bert, head]).to(device)
-        for step, loss in optimise(model, loss_of, len(draws), schedule, rng):
-            losses.append(loss)
+        for step, _ in optimise(model, loss_of, len(draws), schedule, rng, course, checkpoint):
             on_progress(step, steps)
-    return bert, read_losses(losses)
+    return bert, read_losses(course.losses)
 
 
 @torch.no_grad()
@@ -104,4 +112,6 @@ def _mean_states(encoder: Encoder, batch: Batch) -> torch.Tensor:
 
 
 def _indicator(row: np.ndarray, column: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    from scipy import sparse
+
     return sparse.csr_array((np.ones(len(row), np.float32), (row, column)), shape).minimum(1)

@@ -46,17 +46,18 @@ class Dropout:
     """On a CPU, masks are cut at random from one long pool: drawing each afresh is slow."""
 
     def __init__(self) -> None:
-        self._pool = torch.empty(0)
+        self.pool = torch.empty(0)
 
     def __call__(self, x: Tensor, plus: Tensor | None = None) -> Tensor:
         if x.is_cuda:
             x = functional.dropout(x, DROPOUT)
             return x if plus is None else plus + x
         size = x.numel()
-        if len(self._pool) < 2 * size:
-            self._pool = ((torch.rand(4 * size) >= DROPOUT) / (1 - DROPOUT)).to(x.dtype)
-        start = int(torch.randint(len(self._pool) - size, ()))
-        mask = self._pool[start : start + size].view(x.shape)
+        # A pool from a checkpoint may have been drawn on another kind of processor.
+        if len(self.pool) < 2 * size or self.pool.dtype != x.dtype:
+            self.pool = ((torch.rand(4 * size) >= DROPOUT) / (1 - DROPOUT)).to(x.dtype)
+        start = int(torch.randint(len(self.pool) - size, ()))
+        mask = self.pool[start : start + size].view(x.shape)
         return x * mask if plus is None else torch.addcmul(plus, x, mask)
 
 

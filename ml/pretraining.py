@@ -11,12 +11,14 @@ from torch.nn import functional
 from transformers import BertConfig, BertForMaskedLM
 
 from phenotrail.ml.batches import Batch, padded
+from phenotrail.ml.checkpoints import Checkpoint
 from phenotrail.ml.devices import fastest_type, repeatable
-from phenotrail.ml.encoder import Dropout, Encoder
+from phenotrail.ml.encoder import Encoder
 from phenotrail.ml.progress import OnProgress, silent
 from phenotrail.ml.ragged import Ragged
 from phenotrail.ml.tokenizer import CLS, MASK, PAD, SEP, SPECIAL_TOKENS
 from phenotrail.ml.training import Schedule, optimise, read_losses
+from phenotrail.ml.training_state import Course
 
 _MASKED_SHARE = 0.15
 IGNORED = -100
@@ -31,26 +33,26 @@ def pretrain(
     seed: int,
     device: torch.device,
     on_progress: OnProgress = silent,
+    checkpoint: Checkpoint | None = None,
 ) -> tuple[BertForMaskedLM, list[float]]:
     """A new model trained on `sequences`, if there are any, and its loss at each step."""
-    ids, dtype, dropout = padded(sequences, device), fastest_type(device), Dropout()
+    ids, dtype, course = padded(sequences, device), fastest_type(device), Course()
 
     def loss_of(indices: Tensor) -> Tensor:
         masked, chosen, targets = mask_tokens(ids[indices], config.vocab_size)
         batch = Batch.for_training(masked)
-        states = Encoder(model.bert, dtype, dropout).states(batch, batch.slots_of(chosen))
+        states = Encoder(model.bert, dtype, course.dropout).states(batch, batch.slots_of(chosen))
         with torch.autocast(device.type, dtype, dtype != torch.float32, cache_enabled=False):
             logits = model.cls(states)
         return functional.cross_entropy(logits.float(), targets, ignore_index=IGNORED)
 
-    losses = []
+    rng = np.random.default_rng(seed)
     with repeatable(seed, device):
         model = BertForMaskedLM(config)
         torch.nn.Module.to(model, device)
-        for step, loss in optimise(model, loss_of, len(ids), schedule, np.random.default_rng(seed)):
-            losses.append(loss)
+        for step, _ in optimise(model, loss_of, len(ids), schedule, rng, course, checkpoint):
             on_progress(step, schedule.steps(len(ids)))
-    return model, read_losses(losses)
+    return model, read_losses(course.losses)
 
 
 def mask_tokens(ids: Tensor, vocabulary_size: int) -> tuple[Tensor, Tensor, Tensor]:

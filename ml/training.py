@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,6 +13,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+
+from phenotrail.ml.checkpoints import Checkpoint
+from phenotrail.ml.data_parallel import SharedLoss, is_first_process, is_parallel
+from phenotrail.ml.training_state import Course, restore, state_of
 
 _STEPS_BETWEEN_READS = 64
 
@@ -45,12 +50,18 @@ def optimise(
     examples: int,
     schedule: Schedule,
     rng: np.random.Generator,
+    course: Course | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> Iterator[tuple[int, Tensor]]:
     """Take AdamW steps on shuffled batches of example numbers, yielding each step and its loss.
 
     On a GPU, `loss_of` is recorded once and replayed, so it must not read values back, and its
     shapes must not vary. Reading a loss waits for the GPU: use `read_losses`, and not too often.
+
+    With a checkpoint, only the steps after it are taken, and `course` is first put back as it
+    was then. Under torchrun, each process takes a part of every batch.
     """
+    course = course or Course()
     parameters = list(model.parameters())
     device = parameters[0].device
     groups: list[dict[str, Any]] = [
@@ -61,23 +72,40 @@ def optimise(
     optimiser = torch.optim.AdamW(
         groups, rate, weight_decay=schedule.weight_decay, fused=True, capturable=is_cuda
     )
+    is_replayed = is_cuda and not is_parallel()
+    if is_replayed:  # a recorded step holds state that a checkpoint does not
+        checkpoint = None
+    if checkpoint and (state := checkpoint.read()):
+        restore(state, model, optimiser, course)
+    shared = SharedLoss(model, loss_of, course.dropout) if is_parallel() else None
 
     def take_step(batch: Tensor) -> Tensor:
         optimiser.zero_grad()
-        loss = loss_of(batch)
+        loss = (shared or loss_of)(batch)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
         optimiser.step()
         return loss.detach()
 
-    run, steps = _Replayed(take_step) if is_cuda else take_step, schedule.steps(examples)
-    batches = islice(_shuffled_batches(examples, schedule.batch_size, rng, device), steps)
-    for step, batch in enumerate(batches, start=1):
+    run, steps = _Replayed(take_step) if is_replayed else take_step, schedule.steps(examples)
+    taken, saved_at = len(course.losses), time.monotonic()
+    batches = islice(_shuffled_batches(examples, schedule.batch_size, rng, device), taken, steps)
+    for step, batch in enumerate(batches, start=taken + 1):
+        if course.is_over:
+            break
+        if shared:
+            shared.draw_for(step)
         rate.fill_(schedule.rate_at(step, steps))
         loss = run(batch)
+        course.losses.append(loss)
         if step % _STEPS_BETWEEN_READS == 0:
             read_losses([loss])
         yield step, loss
+        if checkpoint and is_first_process():
+            is_last = course.is_over or step == steps
+            if is_last or time.monotonic() - saved_at >= checkpoint.every_seconds:
+                checkpoint.write(state_of(model, optimiser, course))
+                saved_at = time.monotonic()
 
 
 def read_losses(losses: list[Tensor]) -> list[float]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -18,6 +19,7 @@ from phenotrail.ml.mixture import Posterior
 from phenotrail.ml.progress import OnProgress, silent
 from phenotrail.ml.repeats import halves_agreement
 from phenotrail.ml.search import grow, with_classes
+from phenotrail.ml.spreading import Spread, Work
 from phenotrail.ml.subtypes import Sample, SubtypeModel
 from phenotrail.ml.themes import space_with
 
@@ -44,21 +46,39 @@ class Gradient:
         return self.reliability >= MIN_RELIABILITY and self.p_value <= _GRADIENT_LEVEL
 
 
+def in_threads[Item, Result](
+    work: Work[Item, Result], items: Sequence[Item], on_progress: OnProgress
+) -> Iterator[Result]:
+    """One core for each item."""
+    with threadpool_limits(1):
+        pool = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
+        for done, result in enumerate(pool(delayed(work)(i, silent) for i in items), start=1):
+            on_progress(done, len(items))
+            yield result
+
+
 def stability(
     labels: np.ndarray,
     relabel: Callable[[np.random.Generator], np.ndarray],
     bootstraps: int,
     seed: int,
     on_progress: OnProgress = silent,
+    spread: Spread = in_threads,
 ) -> np.ndarray:
     """(bootstraps, clusters): each cluster's Jaccard index with its likest in each refit."""
-    found = []
-    refits = (delayed(relabel)(np.random.default_rng([seed, b])) for b in range(bootstraps))
-    with threadpool_limits(1):
-        for others in Parallel(n_jobs=-1, prefer="threads", return_as="generator")(refits):
-            found.append(best_jaccard(labels, others, labels.max() + 1))
-            on_progress(len(found), bootstraps)
-    return np.array(found)
+    refit = partial(_refit_jaccard, labels, relabel, seed)
+    return np.array(list(spread(refit, range(bootstraps), on_progress)))
+
+
+def _refit_jaccard(
+    labels: np.ndarray,
+    relabel: Callable[[np.random.Generator], np.ndarray],
+    seed: int,
+    bootstrap: int,
+    on_progress: OnProgress,
+) -> np.ndarray:
+    others = relabel(np.random.default_rng([seed, bootstrap]))
+    return best_jaccard(labels, others, labels.max() + 1)
 
 
 def rating(jaccard: float) -> str:

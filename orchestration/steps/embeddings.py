@@ -1,16 +1,26 @@
 """The case classifiers, and what they make of each sequence."""
 
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
+from phenotrail.ml.progress import OnProgress
 from phenotrail.ml.ragged import Ragged
 from phenotrail.orchestration.remembering import recall, remember
+from phenotrail.orchestration.resuming import checkpoints
+from phenotrail.orchestration.spreading import fan_out
 from phenotrail.orchestration.step import Metadata, Task, step
 from phenotrail.orchestration.steps.contrast import cohort_shortage
-from phenotrail.orchestration.steps.encoders import condition_embeddings, device_for
-from phenotrail.settings import ClassifierRules
+from phenotrail.orchestration.steps.encoders import condition_embeddings, device_for, device_named
+from phenotrail.settings import Classifier, ClassifierRules
+
+if TYPE_CHECKING:
+    from phenotrail.ml.checkpoints import Checkpoint
+    from phenotrail.ml.classifiers import FoldResult
 
 READS = ("cohort.sequences", "cohort.members", "internal.conditions", "fitted.condition_embeddings")
 _MODEL, _HEADS = "models.classifiers", "heads.safetensors"
@@ -55,32 +65,43 @@ def _fit_heads(task: Task, rows: pl.DataFrame, is_case: np.ndarray, folds: np.nd
 
 
 def _fine_tune(task: Task, rows: pl.DataFrame, is_case: np.ndarray, folds: np.ndarray) -> Metadata:
-    from phenotrail.ml.classifiers import EarlyStopping, cross_validate
+    from phenotrail.ml.folds import FOLDS
+
+    settings, encoder = task.settings, task.model_folder("models.paper_encoder")
+    data = (_tokens(rows), is_case, folds)
+    fit = partial(_fit_fold, encoder, data, task.study.classifier, settings.seed, settings.device)
+    best_losses, scored = [], []
+    with checkpoints(task, _MODEL, FOLDS) as kept:
+        for result in fan_out(task, "fold")(fit, list(enumerate(kept)), task.progress):
+            result.model.save(task.model_folder(_MODEL) / f"fold_{result.fold}")
+            outputs = {"probability": result.probability, "embedding": result.embedding}
+            scored.append(_keys(rows[result.tested]).hstack(pl.DataFrame(outputs)))
+            checks = pl.DataFrame([asdict(check) for check in result.checks])
+            task.write("fitted.classifier_checks", checks.with_columns(fold=result.fold))
+            best_losses.append(checks["validation_loss"].to_numpy().min())
+    remember(task, _MODEL, pl.concat(scored))
+    return {"sequences": len(rows), "mean validation loss": np.mean(best_losses)}
+
+
+def _fit_fold(
+    encoder: Path,
+    data: tuple[Ragged, np.ndarray, np.ndarray],
+    rules: Classifier,
+    seed: int,
+    device: str,
+    item: tuple[int, Checkpoint],
+    on_progress: OnProgress,
+) -> FoldResult:
+    from phenotrail.ml.classifiers import EarlyStopping, fit_fold
     from phenotrail.ml.encoder import load_encoder
     from phenotrail.ml.training import Schedule
 
-    options = task.study.classifier.model_dump()
+    options, (fold, checkpoint) = rules.model_dump(), item
     stopping = EarlyStopping(options.pop("check_every_epochs"), options.pop("patience"))
-    best_losses, scored = [], []
-    for result in cross_validate(
-        load_encoder(task.model_folder("models.paper_encoder")),
-        _tokens(rows),
-        is_case,
-        folds,
-        Schedule(**options),
-        stopping,
-        task.settings.seed,
-        device_for(task),
-        task.progress,
-    ):
-        result.model.save(task.model_folder(_MODEL) / f"fold_{result.fold}")
-        outputs = {"probability": result.probability, "embedding": result.embedding}
-        scored.append(_keys(rows[result.tested]).hstack(pl.DataFrame(outputs)))
-        checks = pl.DataFrame([asdict(check) for check in result.checks])
-        task.write("fitted.classifier_checks", checks.with_columns(fold=result.fold))
-        best_losses.append(checks["validation_loss"].to_numpy().min())
-    remember(task, _MODEL, pl.concat(scored))
-    return {"sequences": len(rows), "mean validation loss": np.mean(best_losses)}
+    how = (Schedule(**options), stopping, seed, device_named(device))
+    result = fit_fold(load_encoder(encoder), *data, *how, fold, on_progress, checkpoint)
+    result.model.cpu()  # a worker may have a GPU where the main machine has none
+    return result
 
 
 @step(

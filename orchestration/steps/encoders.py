@@ -1,6 +1,7 @@
 """The two encoders that studies share: the default recipe's, and the paper's."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +10,8 @@ import polars as pl
 from phenotrail.errors import UserError
 from phenotrail.ml.ragged import Ragged
 from phenotrail.ml.tokenizer import load_tokenizer, tokenize
+from phenotrail.orchestration.resuming import checkpoints
+from phenotrail.orchestration.spreading import under_torchrun
 from phenotrail.orchestration.step import Metadata, Task, step
 from phenotrail.orchestration.steps.descriptions import missing_dictionary
 from phenotrail.orchestration.steps.histories import read_conditions
@@ -16,7 +19,7 @@ from phenotrail.orchestration.steps.text import split_records
 
 if TYPE_CHECKING:
     import torch
-    from transformers import BertConfig
+    from transformers import BertConfig, PreTrainedModel
 
 _LOSS_POINTS = 50
 # A handful of conditions is learnt in far fewer steps.
@@ -51,7 +54,8 @@ def encoder(task: Task) -> Metadata:
     """)
     if windows.is_empty():
         return {"skipped": "There are no records to learn from."}
-    settings, device = task.settings, device_for(task)
+    settings = task.settings
+    _steady_threads()
     conditions = read_conditions(task)
     tokenizer = load_tokenizer(task.model_folder("models.tokenizer"))
     descriptions = tokenize(tokenizer, conditions["text"].to_list(), settings.text.max_tokens)
@@ -59,24 +63,23 @@ def encoder(task: Task) -> Metadata:
     person, period = (
         windows[name].to_numpy().astype(np.int64) for name in ("person_key", "period")
     )
-    bert, losses = condition_encoder.train_on_contexts(
+    train = partial(
+        condition_encoder.train_on_contexts,
         _config(task),
         descriptions.take(seen),
         *condition_encoder.contexts(person, period, condition, descriptions.take(seen)),
         min(settings.context.steps, _STEPS_PER_CONDITION * len(seen)),
         settings.context.learning_rate,
         settings.seed,
-        device,
-        task.progress,
     )
-    bert.save_pretrained(task.model_folder("models.encoder"))
+    bert, losses = _trained(task, "models.encoder", train)
     # Apart, so that held-out people's conditions do not change even the others' last digits.
     for ids in filter(len, (seen, np.setdiff1d(np.arange(len(conditions)), seen))):
         states = condition_encoder.embed_descriptions(bert, descriptions.take(ids))
         rows = pl.DataFrame({"text": conditions["text"].gather(ids), "embedding": states})
         task.write("fitted.text_embeddings", rows)
     task.write("fitted.encoder_losses", _curve(losses))
-    return {"device": device.type, "conditions": len(seen), "last loss": losses[-1]}
+    return {"device": bert.device.type, "conditions": len(seen), "last loss": losses[-1]}
 
 
 @step(
@@ -127,10 +130,10 @@ def paper_encoder(task: Task) -> Metadata:
     from phenotrail.ml.pretraining import pretrain
     from phenotrail.ml.training import Schedule
 
-    settings, device, corpus = task.settings, device_for(task), pretraining_corpus(task)
+    settings, corpus = task.settings, pretraining_corpus(task)
     schedule = Schedule(**settings.pretraining.model_dump())
-    model, losses = pretrain(_config(task), corpus, schedule, settings.seed, device, task.progress)
-    model.save_pretrained(task.model_folder("models.paper_encoder"))
+    train = partial(pretrain, _config(task), corpus, schedule, settings.seed)
+    model, losses = _trained(task, "models.paper_encoder", train)
     if not losses:
         return {"skipped": "There are no records to learn from."}
     curve = _curve(losses).with_columns(
@@ -138,13 +141,28 @@ def paper_encoder(task: Task) -> Metadata:
     )
     task.write("fitted.pretraining_losses", curve)
     return {
-        "device": device.type,
+        "device": model.device.type,
         "parameters": model.num_parameters(),
         "sequences": len(corpus),
         "steps": len(losses),
         "first loss": losses[0],
         "last loss": curve["training_loss"][-1],
     }
+
+
+def _trained[Model: PreTrainedModel](
+    task: Task, key: str, train: Callable[..., tuple[Model, list[float]]]
+) -> tuple[Model, list[float]]:
+    """Train where the settings say, from any checkpoint, and save the model."""
+    machines = task.settings.machines
+    with checkpoints(task, key) as [checkpoint]:
+        train = partial(train, checkpoint=checkpoint)
+        if machines.training_processes > 1 or machines.launcher:
+            model, losses = under_torchrun(task, train)
+        else:
+            model, losses = train(device_for(task), task.progress)
+        model.save_pretrained(task.model_folder(key))
+    return model, losses
 
 
 def pretraining_corpus(task: Task) -> Ragged:
@@ -164,15 +182,23 @@ def embedding_matrix(rows: pl.DataFrame, column: str = "embedding") -> np.ndarra
 
 
 def device_for(task: Task) -> torch.device:
-    import torch
+    return device_named(task.settings.device)
 
+
+def device_named(name: str) -> torch.device:
     from phenotrail.ml.devices import choose_device
+
+    _steady_threads()
+    if name == "cuda" and choose_device().type != "cuda":
+        raise UserError("Setting 'device' is cuda, but PyTorch finds no CUDA device.")
+    return choose_device(name)
+
+
+def _steady_threads() -> None:
+    import torch
 
     # numba changes OpenMP's thread count as it starts, and with it the sums of a later training.
     torch.set_num_threads(_first_thread_count())
-    if task.settings.device == "cuda" and choose_device().type != "cuda":
-        raise UserError("Setting 'device' is cuda, but PyTorch finds no CUDA device.")
-    return choose_device(task.settings.device)
 
 
 @cache

@@ -1,17 +1,23 @@
 """The paper's clusters, and how much they depend on UMAP's settings."""
 
+from functools import partial
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from safetensors.numpy import load_file, save_file
 
-from phenotrail.ml.trajectories import observed_only
+from phenotrail.ml.progress import OnProgress
+from phenotrail.ml.trajectories import interpolate, observed_only
+from phenotrail.orchestration.spreading import fan_out
 from phenotrail.orchestration.step import Metadata, Task, step
 from phenotrail.orchestration.steps.continuity import numbering
 from phenotrail.orchestration.steps.encoders import embedding_matrix
-from phenotrail.orchestration.steps.trajectories import paths_through
-from phenotrail.settings import PaperClusterRules, SweepRules
+from phenotrail.settings import PaperClusterRules, Study, SweepRules
+
+if TYPE_CHECKING:
+    from phenotrail.ml.embedding_map import Neighbourhood
 
 _CENTRES = "centres.safetensors"
 
@@ -101,7 +107,6 @@ def sweep(task: Task) -> Metadata:
     grid = list(product(study.sweep_n_neighbors, study.sweep_min_dist))
     if clustered.is_empty() or not grid:
         return {}
-    from phenotrail.ml.clustering import partitions
     from phenotrail.ml.embedding_map import Neighbourhood
 
     k = clustered["cluster"].n_unique()
@@ -121,11 +126,31 @@ def sweep(task: Task) -> Metadata:
     is_observed = observed["is_observed"].to_numpy().reshape(len(people), -1)
 
     neighbourhood = Neighbourhood(embedding_matrix(points), max(study.sweep_n_neighbors))
-    for done, (n_neighbors, min_dist) in enumerate(grid, start=1):
-        _, paths = paths_through(task, points, neighbourhood.map(n_neighbors, min_dist, seed))
-        paths = observed_only(paths, is_observed)
-        for found in partitions(paths, [k], study.cluster_seeds, seed, study.metric).values():
+    moments = (points["person_key"].to_numpy(), points["years_from_index"].to_numpy())
+    cluster = partial(_clusters_on_map, neighbourhood, moments, is_observed, study, k, seed)
+    found = fan_out(task, "sweep")(cluster, grid, task.progress)
+    for (n_neighbors, min_dist), labels in zip(grid, found, strict=True):
+        if labels is not None:
             rows = people.with_columns(n_neighbors=n_neighbors, min_dist=min_dist)
-            task.write("fitted.sweep_clusters", rows.with_columns(cluster=found.labels))
-        task.progress(done, len(grid))
+            task.write("fitted.sweep_clusters", rows.with_columns(cluster=labels))
     return {"settings": len(grid), "people": len(people), "k": k}
+
+
+def _clusters_on_map(
+    neighbourhood: Neighbourhood,
+    moments: tuple[np.ndarray, np.ndarray],
+    is_observed: np.ndarray,
+    study: Study,
+    k: int,
+    seed: int,
+    umap_settings: tuple[int, float],
+    on_progress: OnProgress,
+) -> np.ndarray | None:
+    """None if the map leaves too few distinct paths."""
+    from phenotrail.ml.clustering import partitions
+
+    places = neighbourhood.map(*umap_settings, seed)
+    _, paths = interpolate(*moments, places, study.time_points, study.snapshots_needed)
+    paths = observed_only(paths, is_observed)
+    found = partitions(paths, [k], study.cluster_seeds, seed, study.metric)
+    return found[k].labels if found else None

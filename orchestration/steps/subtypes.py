@@ -10,6 +10,8 @@ import polars as pl
 
 from phenotrail.ml import storing
 from phenotrail.ml.histories import Histories
+from phenotrail.ml.progress import OnProgress
+from phenotrail.orchestration.spreading import with_other_studies
 from phenotrail.orchestration.step import Metadata, Task, step
 from phenotrail.orchestration.steps import histories
 from phenotrail.orchestration.steps.continuity import numbering
@@ -17,8 +19,11 @@ from phenotrail.orchestration.steps.contrast import READS, cohort_shortage, load
 from phenotrail.settings import ClusterRules
 
 if TYPE_CHECKING:
+    from phenotrail.ml.mixture import Counts
     from phenotrail.ml.search import Search
-    from phenotrail.ml.subtypes import Assignments, SubtypeModel
+    from phenotrail.ml.subtypes import Assignments, Sample, SubtypeModel
+
+type _Question = tuple[Counts, np.ndarray, int, int, int]
 
 WITHHELD_FILE = "withheld.json"
 _STANDS_IN_FILE = "stands_in_for_paper.json"
@@ -35,21 +40,21 @@ _EARLY_YEARS = (0, 2, 5)
 )
 def subtypes(task: Task) -> Metadata:
     """A mixture model of each case's course, which also assigns new people."""
-    if shortage := cohort_shortage(task) or _paper_shortage(task):
+    if shortage := _shortage(task):
         return _verdict(task, verdict="too_few", k=0, reason=shortage) | {"skipped": shortage}
     from sklearn.metrics import adjusted_rand_score
 
     from phenotrail.ml.mixture import start_from
-    from phenotrail.ml.search import search, with_classes
-    from phenotrail.ml.subtypes import Sample, reordered
+    from phenotrail.ml.search import with_classes
+    from phenotrail.ml.subtypes import reordered
     from phenotrail.ml.validity import Gradient
     from phenotrail.ml.verdict import judge, judge_paper, with_given_k
 
     study, seed = task.study, task.settings.seed
-    people, members = read_study(task)
-    people, cases = people.filter("is_case"), members.of(members.is_case)
-    sample = Sample.of(load_space(task), cases.of(~cases.is_held_out))
-    found = search(sample.counts, sample.paths, study.max_k, study.nulls, seed, task.progress)
+    people, cases, sample = _cases(task)
+    found = with_other_studies(
+        task, "models.subtypes", _search, _question(task, sample), _other_question
+    )
     gradient = Gradient.of(sample)
     verdict = judge(found, gradient, len(cases), study.nulls)
     _write_evidence(task, found)
@@ -89,6 +94,32 @@ def subtypes(task: Task) -> Metadata:
         p_value=found.p_value,
         reliability=round(gradient.reliability, 4),
     )
+
+
+def _cases(task: Task) -> tuple[pl.DataFrame, Histories, Sample]:
+    from phenotrail.ml.subtypes import Sample
+
+    people, members = read_study(task)
+    cases = members.of(members.is_case)
+    return (
+        people.filter("is_case"),
+        cases,
+        Sample.of(load_space(task), cases.of(~cases.is_held_out)),
+    )
+
+
+def _question(task: Task, sample: Sample) -> _Question:
+    return sample.counts, sample.paths, task.study.max_k, task.study.nulls, task.settings.seed
+
+
+def _other_question(task: Task) -> _Question | None:
+    return None if _shortage(task) else _question(task, _cases(task)[2])
+
+
+def _search(question: _Question, on_progress: OnProgress) -> Search:
+    from phenotrail.ml.search import search
+
+    return search(*question, on_progress)
 
 
 def assignment_rows(
@@ -172,6 +203,10 @@ def _write_evidence(task: Task, found: Search) -> None:
         for trial in found.trials
     ]
     task.write("results.gaps", pl.DataFrame(gaps, infer_schema_length=None))
+
+
+def _shortage(task: Task) -> str | None:
+    return cohort_shortage(task) or _paper_shortage(task)
 
 
 def _paper_shortage(task: Task) -> str | None:

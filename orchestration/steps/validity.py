@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from phenotrail.ml import storing
+from phenotrail.orchestration.spreading import fan_out
 from phenotrail.orchestration.step import Metadata, Task, step
 from phenotrail.orchestration.steps.contrast import READS, read_study
 from phenotrail.orchestration.steps.encoders import condition_embeddings
@@ -43,8 +44,9 @@ def stability(task: Task) -> Metadata:
         relabel = partial(validity.refit_labels, model, members, embeddings)
     if labels.max() == 0:
         return {}
+    spread = fan_out(task, "bootstrap", validity.in_threads)
     scores = validity.stability(
-        labels, relabel, study.bootstraps, task.settings.seed, task.progress
+        labels, relabel, study.bootstraps, task.settings.seed, task.progress, spread
     )
     means = scores.mean(axis=0).round(4)
     rows = {

@@ -103,6 +103,21 @@ class Refresh(Group):
     cron: str | None = None
 
 
+class Machines(Group):
+    """Where work runs, on which no step depends. Settings are published, so none is an address."""
+
+    training_processes: Count = 1
+    training_machines: Count = 1
+    launcher: list[str] = []
+    fan_out: Literal["local", "celery"] = "local"
+
+    @model_validator(mode="after")
+    def _other_machines_have_a_launcher(self) -> Self:
+        if self.training_machines > 1 and not self.launcher:
+            raise ValueError("training_machines above 1 needs a launcher")
+        return self
+
+
 class Visits(Group):
     gap_days: Count = 7
     max_days: Count = 90
@@ -287,6 +302,8 @@ class Settings(Group):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     memory_gb: Annotated[float, Field(ge=0.5)] | None = None
     readable_by: Literal["owner", "group", "everyone"] = "owner"
+    checkpoint_seconds: Annotated[float, Field(ge=0)] = 60
+    machines: Machines = Machines()
     source: Source
     refresh: Refresh = Refresh()
     visits: Visits = Visits()
