@@ -75,9 +75,10 @@ def optimise(
     is_replayed = is_cuda and not is_parallel()
     if is_replayed:  # a recorded step holds state that a checkpoint does not
         checkpoint = None
+    # This comes first, as it notes the seed, which restoring replaces.
+    shared = SharedLoss(model, loss_of, course.dropout) if is_parallel() else None
     if checkpoint and (state := checkpoint.read()):
         restore(state, model, optimiser, course)
-    shared = SharedLoss(model, loss_of, course.dropout) if is_parallel() else None
 
     def take_step(batch: Tensor) -> Tensor:
         optimiser.zero_grad()

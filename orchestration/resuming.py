@@ -26,8 +26,11 @@ def checkpoints(task: Task, key: str, count: int = 1) -> Iterator[list[Checkpoin
     folder = _folder(task.build, (key, task.study_name))
     folder.mkdir(parents=True, exist_ok=True)
     seconds = task.settings.checkpoint_seconds
+    kept = [Checkpoint(folder / f"{index}.safetensors", seconds) for index in range(count)]
     try:
-        yield [Checkpoint(folder / f"{index}.safetensors", seconds) for index in range(count)]
+        for checkpoint in kept:  # now, and not after hours spent on the others
+            checkpoint.read()
+        yield kept
     except DamagedCheckpoint:
         shutil.rmtree(folder, ignore_errors=True)
         raise UserError(

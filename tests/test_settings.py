@@ -46,6 +46,7 @@ def test_a_bare_study_setting_applies_to_the_chosen_study_or_to_all(path):
         ("windows=[10, 0]", "windows': values must increase"),
         ("encoder.heads=7", "multiple of heads"),
         ("source.encoding=klingon", "not an encoding"),
+        ("machines.training_machines=2", "needs a launcher"),
         ("k", "KEY=VALUE"),
     ],
 )

@@ -98,8 +98,8 @@ def _fit_fold(
 
     options, (fold, checkpoint) = rules.model_dump(), item
     stopping = EarlyStopping(options.pop("check_every_epochs"), options.pop("patience"))
-    how = (Schedule(**options), stopping, seed, device_named(device))
-    result = fit_fold(load_encoder(encoder), *data, *how, fold, on_progress, checkpoint)
+    fit = partial(fit_fold, load_encoder(encoder), *data, Schedule(**options), stopping, seed)
+    result = fit(device_named(device), fold, on_progress, checkpoint)
     result.model.cpu()  # a worker may have a GPU where the main machine has none
     return result
 

@@ -79,7 +79,7 @@ def encoder(task: Task) -> Metadata:
         rows = pl.DataFrame({"text": conditions["text"].gather(ids), "embedding": states})
         task.write("fitted.text_embeddings", rows)
     task.write("fitted.encoder_losses", _curve(losses))
-    return {"device": bert.device.type, "conditions": len(seen), "last loss": losses[-1]}
+    return {"device": _where(task, bert), "conditions": len(seen), "last loss": losses[-1]}
 
 
 @step(
@@ -141,7 +141,7 @@ def paper_encoder(task: Task) -> Metadata:
     )
     task.write("fitted.pretraining_losses", curve)
     return {
-        "device": model.device.type,
+        "device": _where(task, model),
         "parameters": model.num_parameters(),
         "sequences": len(corpus),
         "steps": len(losses),
@@ -154,15 +154,18 @@ def _trained[Model: PreTrainedModel](
     task: Task, key: str, train: Callable[..., tuple[Model, list[float]]]
 ) -> tuple[Model, list[float]]:
     """Train where the settings say, from any checkpoint, and save the model."""
-    machines = task.settings.machines
     with checkpoints(task, key) as [checkpoint]:
         train = partial(train, checkpoint=checkpoint)
-        if machines.training_processes > 1 or machines.launcher:
+        if task.settings.machines.uses_torchrun:
             model, losses = under_torchrun(task, train)
         else:
             model, losses = train(device_for(task), task.progress)
         model.save_pretrained(task.model_folder(key))
     return model, losses
+
+
+def _where(task: Task, model: PreTrainedModel) -> str:
+    return "torchrun" if task.settings.machines.uses_torchrun else model.device.type
 
 
 def pretraining_corpus(task: Task) -> Ragged:

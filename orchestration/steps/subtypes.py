@@ -101,11 +101,8 @@ def _cases(task: Task) -> tuple[pl.DataFrame, Histories, Sample]:
 
     people, members = read_study(task)
     cases = members.of(members.is_case)
-    return (
-        people.filter("is_case"),
-        cases,
-        Sample.of(load_space(task), cases.of(~cases.is_held_out)),
-    )
+    sample = Sample.of(load_space(task), cases.of(~cases.is_held_out))
+    return people.filter("is_case"), cases, sample
 
 
 def _question(task: Task, sample: Sample) -> _Question:

@@ -117,6 +117,10 @@ class Machines(Group):
             raise ValueError("training_machines above 1 needs a launcher")
         return self
 
+    @property
+    def uses_torchrun(self) -> bool:
+        return self.training_processes > 1 or bool(self.launcher)
+
 
 class Visits(Group):
     gap_days: Count = 7
