@@ -1,8 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+WORKERS := .venv/workers
+# The folder with PostgreSQL's programs. Debian's is /usr/lib/postgresql/VERSION/bin.
+PROGRAMS ?= .venv/services/bin
 
-.PHONY: demo test lint wheel setup
+.PHONY: demo test lint wheel setup services drill-workers
 
 demo: $(INSTALLED)
 	$(BIN)/phenotrail demo demo
@@ -24,6 +27,23 @@ wheel: $(INSTALLED)
 	$(BIN)/python -m build --quiet
 
 setup: $(INSTALLED)
+
+services: $(PROGRAMS)/initdb
+	@$(PYTHON) drills/machines_services.py $(PROGRAMS)
+
+drill-workers: $(PROGRAMS)/initdb $(WORKERS)/.installed
+	$(WORKERS)/bin/python drills/machines_workers.py $(PROGRAMS)
+
+.venv/services/bin/initdb:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.venv/services --override-channels \
+		--channel conda-forge redis-server postgresql
+
+# Apart, as dagster-celery asks for an earlier Dagster than the one that is pinned.
+$(WORKERS)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(WORKERS)
+	grep -v '^dagster' constraints.txt > $(WORKERS)/constraints.txt
+	$(WORKERS)/bin/pip install --quiet --constraint $(WORKERS)/constraints.txt psutil --editable '.[workers]'
+	touch $@
 
 # pip would compile every module on one core. Some that are never imported do not compile.
 $(INSTALLED): pyproject.toml constraints.txt

@@ -71,8 +71,9 @@ def _require_services() -> None:
         raise UserError("Celery workers need an extra: pip install 'phenotrail[workers]'.")
     if unset := [name for name in (REDIS, POSTGRES) if not os.environ.get(name)]:
         raise UserError(f"Celery workers need {' and '.join(unset)} in the environment.")
-    import psycopg2
     import redis
+    import sqlalchemy
+    from sqlalchemy.exc import SQLAlchemyError
 
     try:
         with redis.from_url(os.environ[REDIS], socket_timeout=_SECONDS_TO_ANSWER) as broker:
@@ -80,8 +81,13 @@ def _require_services() -> None:
     except redis.RedisError, ValueError:
         raise UserError(f"Cannot connect to Redis. Check {REDIS}.") from None
     try:
-        psycopg2.connect(os.environ[POSTGRES], connect_timeout=_SECONDS_TO_ANSWER).close()
-    except psycopg2.Error:
+        # dagster-postgres brings psycopg2, which is no longer SQLAlchemy's default.
+        url = sqlalchemy.make_url(os.environ[POSTGRES]).set(drivername="postgresql+psycopg2")
+        os.environ[POSTGRES] = url.render_as_string(hide_password=False)
+        patience = {"connect_timeout": _SECONDS_TO_ANSWER}
+        engine = sqlalchemy.create_engine(url, connect_args=patience, poolclass=sqlalchemy.NullPool)
+        engine.connect().close()
+    except SQLAlchemyError, ValueError:
         raise UserError(f"Cannot connect to PostgreSQL. Check {POSTGRES}.") from None
 
 
