@@ -22,8 +22,10 @@ _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 
 def command(calls: Calls, processes: int, machines: int) -> list[str]:
     """The same on every machine."""
-    # torchrun's own store would listen on every interface.
-    variables = ["TORCH_DISABLE_SHARE_RDZV_TCP_STORE=1"]
+    variables = [
+        "TORCH_DISABLE_SHARE_RDZV_TCP_STORE=1",  # that store would listen on every interface
+        "PYTHONSAFEPATH=1",  # the user's current folder must not shadow a module
+    ]
     options = [
         *(f"--nnodes={machines}", f"--nproc-per-node={processes}", f"--log-dir={calls.folder}"),
         *("--rdzv-backend=c10d", "--rdzv-conf=store_type=file", "--rdzv-id=training"),
@@ -32,8 +34,20 @@ def command(calls: Calls, processes: int, machines: int) -> list[str]:
     if machines == 1:
         variables += [f"{backend}_SOCKET_IFNAME={_LOOPBACK}" for backend in ("GLOO", "NCCL")]
         options.append("--local-addr=127.0.0.1")
-    torchrun = [sys.executable, "-m", "torch.distributed.run", *options]
-    return ["env", *variables, *torchrun, "-m", "phenotrail.ml.torchrun", str(calls.folder)]
+    module = ["-m", "phenotrail.ml.torchrun", str(calls.folder)]
+    return ["env", *variables, sys.executable, *module, *options, *module]
+
+
+def _main(folder: str, *torchrun_arguments: str) -> None:
+    """torchrun itself starts here too, or it would outlive a killed run by minutes."""
+    calls = Calls(Path(folder))
+    with calls.while_wanted():
+        if torchrun_arguments:
+            from torch.distributed import run
+
+            run.main(list(torchrun_arguments))
+        else:
+            _train(calls)
 
 
 def _train(calls: Calls) -> None:
@@ -61,5 +75,4 @@ def _train(calls: Calls) -> None:
 
 
 if __name__ == "__main__":
-    with (offered := Calls(Path(sys.argv[1]))).while_wanted():
-        _train(offered)
+    _main(*sys.argv[1:])

@@ -27,13 +27,14 @@ _DONE_AHEAD: WeakKeyDictionary[Build, dict[Part, Any]] = WeakKeyDictionary()
 
 def fan_out(task: Task, name: str, locally: Spread = in_turn) -> Spread:
     """`locally`, or the same with each item as a Dagster step called `name` on a worker."""
+    clear_leftovers(task.build)
     if task.settings.machines.fan_out == "local":
         return locally
 
     def on_workers[Item, Result](
         work: Work[Item, Result], items: Sequence[Item], on_progress: OnProgress
     ) -> Iterator[Result]:
-        module = [sys.executable, "-m", "phenotrail.orchestration.workers"]
+        module = [sys.executable, "-P", "-m", "phenotrail.orchestration.workers"]
         results = _elsewhere(
             task,
             partial(_alone, locally, work),
@@ -105,7 +106,6 @@ def _elsewhere(
     on_progress: OnProgress,
 ) -> list[Any]:
     """Offer the work, and wait for the command that has it done."""
-    clear_leftovers(task.build)
     private, indices = task.build.workspace.private, range(len(items))
     log = private / "machines.log"
     with Calls.offered(private / CALLS, function, items) as calls:

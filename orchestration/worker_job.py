@@ -45,11 +45,12 @@ def answer(calls: Calls, index: int) -> None:
             return
         try:
             function, item = calls.question(index)
-            calls.reply(index, function(item, calls.reporter(index)))
+            outcome = function(item, calls.reporter(index))
         except Exception as error:
             # Dagster would store its message, which could quote a record.
             error.add_note("On a worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
-            calls.reply(index, error)
+            outcome = error
+        calls.reply(index, outcome)
 
 
 def fan_out_job() -> dg.JobDefinition:

@@ -45,3 +45,9 @@ def test_two_processes_resume_to_the_same_losses(in_two):
 
 def test_the_processes_import_nothing_of_the_pipeline(in_two):
     assert not in_two["imported"] & {"dagster", "dbt", "duckdb", "polars", "numba", "umap"}
+
+
+def test_torchrun_does_not_wait_for_other_machines_once_its_run_has_gone(tmp_path):
+    (tmp_path / "wanted").touch()  # and nobody holds its lock
+    assert subprocess.run(command(Calls(tmp_path), 1, 2), timeout=120).returncode == 1
+    assert not tmp_path.exists()
