@@ -1,14 +1,14 @@
 """The Dagster assets: Python steps, dbt models, and what is published. Each skips current work."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import dagster as dg
 
-from phenotrail.errors import UserError
-from phenotrail.ml.dmnn.errors import UnusableTable
-from phenotrail.orchestration import history, publication
+from phenotrail import disk, failures
+from phenotrail.arrivals import StillArriving
+from phenotrail.orchestration import history, publication, steady_source
 from phenotrail.orchestration.build import Build
 from phenotrail.orchestration.catalogue import TableSpec, read_catalogue, table_key
 from phenotrail.orchestration.checks import CHECKS
@@ -20,6 +20,7 @@ from phenotrail.source_formats import SourceFormat
 
 Results = Iterator[dg.MaterializeResult | dg.AssetCheckResult]
 _BUILD = {"build"}
+STILL_ARRIVING = "files still arriving"
 
 
 def all_assets(
@@ -42,10 +43,23 @@ def asset_key(key: str) -> dg.AssetKey:
 
 @contextmanager
 def plain_failures() -> Iterator[None]:
+    """Let nothing reach Dagster's logs but one line that quotes no record."""
     try:
         yield
-    except (UserError, UnusableTable, FloatingPointError) as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
+    except dg.Failure:
+        raise
+    except Exception as error:
+        for cause in failures.causes(error):  # DuckDB reports Ctrl-C as an error of its own
+            if isinstance(cause, KeyboardInterrupt | dg.DagsterExecutionInterruptedError):
+                raise cause from None
+        if failures.is_debugging():
+            raise
+        shown = {STILL_ARRIVING: True} if isinstance(error, StillArriving) else {}
+        failure = dg.Failure(failures.explained(error), shown, allow_retries=False)
+        try:
+            raise failure from None
+        finally:
+            failure.__context__ = None  # Dagster would log it, even after `from None`
 
 
 def _spec(
@@ -72,10 +86,10 @@ def _step_asset(step: Step, tables: dict[str, TableSpec]) -> dg.AssetsDefinition
         build: Build = context.resources.build
         with plain_failures():
             metadata = _run_step(build, step)
-        for key in step.writes:
-            if asset_key(key) in context.selected_asset_keys:
-                shown = metadata | table_metadata(build, key)
-                yield dg.MaterializeResult(asset_key=asset_key(key), metadata=shown)
+            keys = [key for key in step.writes if asset_key(key) in context.selected_asset_keys]
+            shown = {key: metadata | table_metadata(build, key) for key in keys}
+        for key in keys:
+            yield dg.MaterializeResult(asset_key=asset_key(key), metadata=shown[key])
 
     return run_step
 
@@ -91,7 +105,11 @@ def _run_step(build: Build, step: Step) -> Metadata:
             build.ledger.forget(parts)
             for key in step.writes:
                 task.clear(key)
-            found = step.run(task)
+            with steady_source.loading(build) if "raw.files" in step.writes else nullcontext():
+                found = step.run(task)
+            for part in parts:  # the ledger must not outlive them in a power cut
+                if part[0].startswith("models."):
+                    disk.flush(build.model_folder(part))
             metadata |= labelled(found, study)
             graph.mark_built(parts, to_keep=step.fits and "skipped" not in found)
     return metadata if stale else {"already current": True}
@@ -133,13 +151,15 @@ def _model_assets(manifest: dict[str, Any], tables: dict[str, TableSpec]) -> dg.
             checks = {c for c in run_models.check_keys if ".".join(c.asset_key.path) in rebuilt}
             checks |= wanted_checks
             outcomes = _run_dbt(build, rebuilt, {check.name for check in checks})
+            there = (key for key in keys if key.partition(".")[2] in outcomes or key not in rebuilt)
+            described = {key: table_metadata(build, key) for key in there}
 
         for key in sorted(keys, key=lambda key: len(graph.with_ancestors([key]))):
             if outcome := outcomes.get(key.partition(".")[2]):
-                shown = {"seconds": outcome.seconds} | table_metadata(build, key)
+                shown = {"seconds": outcome.seconds} | described[key]
                 yield dg.MaterializeResult(asset_key=asset_key(key), metadata=shown)
             elif key not in rebuilt:
-                shown = {"already current": True} | table_metadata(build, key)
+                shown = {"already current": True} | described[key]
                 yield dg.MaterializeResult(asset_key=asset_key(key), metadata=shown)
         failed = [name for name, outcome in outcomes.items() if outcome.failing_rows]
         for check in sorted(wanted_checks, key=lambda check: check.name in failed):
@@ -150,9 +170,10 @@ def _model_assets(manifest: dict[str, Any], tables: dict[str, TableSpec]) -> dg.
                     passed=not outcome.failing_rows,
                     metadata={"failing rows": outcome.failing_rows},
                 )
-        if failed:
-            raise _test_failure(build, tests[failed[0]], outcomes[failed[0]].query)
-        graph.mark_built(part for key in rebuilt for part in graph.parts(key))
+        with plain_failures():
+            if failed:
+                raise _test_failure(build, tests[failed[0]], outcomes[failed[0]].query)
+            graph.mark_built(part for key in rebuilt for part in graph.parts(key))
 
     return run_models
 
@@ -198,8 +219,9 @@ def _warehouse_asset(keys: list[str], tables: dict[str, TableSpec]) -> dg.Assets
         build: Build = context.resources.build
         with plain_failures():
             if not publication.warehouse_is_current(build):
+                selected = context.job_def.asset_layer.selected_asset_keys
                 with build.stage("Publishing"):
-                    publication.publish(build, context.run.run_id)
+                    publication.publish(build, context.run.run_id, asset_key(REPORT) in selected)
         path = build.workspace.warehouse
         metadata = Metadata(path=dg.MetadataValue.path(path), megabytes=path.stat().st_size / 1e6)
         for key in context.selected_asset_keys:
@@ -216,8 +238,8 @@ def report(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     build: Build = context.resources.build
     with plain_failures():
         for study in publication.stale_reports(build):
-            with build.stage(f"Writing the report ({study})"):
-                publication.write_report(build, study)
+            publication.write_report(build, study)
+        publication.note_source(build)
     paths = {study: build.workspace.report(study) for study in build.settings.studies}
     return dg.MaterializeResult(
         metadata={study: dg.MetadataValue.path(p) for study, p in paths.items() if p.is_file()}

@@ -3,27 +3,36 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, cached_property
 from pathlib import Path
 
 import duckdb
 
-from phenotrail import __version__, database
+from phenotrail import __version__, arrivals, database, disk, publishing
 from phenotrail.extract.discovery import Extract, find_extract
-from phenotrail.orchestration import history
+from phenotrail.orchestration import history, publication, steady_source
 from phenotrail.orchestration.catalogue import TableSpec, read_catalogue
 from phenotrail.orchestration.dbt import Dbt
 from phenotrail.orchestration.graph import Graph, Node
-from phenotrail.orchestration.ledger import BASIS, REPORT, SHARED, WAREHOUSE, Ledger, Part
+from phenotrail.orchestration.ledger import (
+    BASIS,
+    REPORT,
+    SHARED,
+    WAREHOUSE,
+    Ledger,
+    Part,
+    model_path,
+)
 from phenotrail.orchestration.step import Step, Task
 from phenotrail.orchestration.steps import steps_for
 from phenotrail.settings import Settings
 from phenotrail.settings_file import read_settings
-from phenotrail.workspace import Workspace
+from phenotrail.workspace import InUse, Workspace
 
 OnStage = Callable[[str, float, float], None]
 """Called with a stage's label, its work done so far and its work in all."""
+_SECONDS_BETWEEN_TRIES = 2
 
 
 def dbt_for(workspace: Workspace, settings: Settings) -> Dbt:
@@ -41,6 +50,8 @@ class Build:
         self.on_progress = on_progress
         self.stage_seconds: dict[str, float] = defaultdict(float)
         self._connection: duckdb.DuckDBPyConnection | None = None
+        self.source = arrivals.look_at(workspace, settings.source)
+        """The files as they were before any was read."""
         self.dbt = dbt_for(workspace, settings)
         self.tables = read_catalogue(self.dbt.manifest)
         self.ledger = Ledger(self.connection)
@@ -61,11 +72,24 @@ class Build:
         study: str | None = None,
         overrides: Sequence[str] = (),
         refit: bool = False,
+        wait: bool = False,
     ) -> Iterator[Build]:
-        settings = read_settings(workspace.settings_file, overrides, study)
-        with workspace.locked():
+        def read() -> Settings:
+            return read_settings(workspace.settings_file, overrides, study)
+
+        with ExitStack() as held:
+            if wait:
+                _wait_for_turn(held, workspace, read, on_progress)
+                on_progress("Checking what is out of date", 0, 1)
+            settings = read()
+            if not wait:
+                held.enter_context(workspace.locked())
+            publishing.mend(workspace)
+            workspace.open_to(settings.readable_by)
+            dbt_for(workspace, settings).clear_leftovers()
             build = cls(workspace, settings, study, on_progress)
             try:
+                publication.settle(build)
                 history.prepare(build)
                 if refit:
                     build.forget_training()
@@ -75,6 +99,9 @@ class Build:
 
     def connection(self) -> duckdb.DuckDBPyConnection:
         if self._connection is None:
+            if not self.dbt.database.exists():  # DuckDB cannot open a file that it only began
+                with disk.whole(self.dbt.database) as draft:
+                    database.connect(draft).close()
             self._connection = database.connect(self.dbt.database)
             for name, value in self.dbt.options.items():
                 self._connection.execute(f"set {name} = {database.literal(str(value))}")
@@ -88,7 +115,11 @@ class Build:
 
     @cached_property
     def extract(self) -> Extract:
-        return find_extract(self.settings.source, self.workspace.resolve)
+        try:
+            return find_extract(self.settings.source, self.workspace.resolve)
+        except Exception:
+            steady_source.require_unchanged(self)
+            raise
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
@@ -145,11 +176,18 @@ class Build:
         return Node(step.reads, cache(settings), contents, step.fits, step.per_study, ignores)
 
 
-def model_path(part: Part) -> Path:
-    """Where a fitted model is, within a folder of models."""
-    key, study = part
-    name = key.removeprefix("models.")
-    return Path(name) if study == SHARED else Path("studies", study, name)
+def _wait_for_turn(
+    held: ExitStack, workspace: Workspace, read: Callable[[], Settings], on_progress: OnStage
+) -> None:
+    """Take the lock at a moment when the source is quiet, without holding it until then."""
+    on_progress("Waiting for the files and for other runs", 0, 1)
+    while True:
+        settings = read()
+        arrivals.wait_until_quiet(workspace, settings.source, settings.refresh.quiet_seconds)
+        try:
+            return held.enter_context(workspace.locked())
+        except InUse:
+            time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
 def _model_node(spec: TableSpec) -> Node:

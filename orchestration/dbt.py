@@ -19,7 +19,7 @@ from typing import Any
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from phenotrail import dbt_project
+from phenotrail import dbt_project, disk, failures
 from phenotrail.errors import UserError
 from phenotrail.source_formats import SourceFormat
 
@@ -48,6 +48,10 @@ class Dbt:
     @property
     def database(self) -> Path:
         return self.folder / "warehouse.duckdb"
+
+    def clear_leftovers(self) -> None:
+        """Of a killed run: unpacked sources, spilled rows, and half a copy of the database."""
+        disk.remove(*(self.folder / name for name in ("scratch", "purged", "warehouse.duckdb.tmp")))
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
@@ -131,6 +135,10 @@ class Dbt:
 
 
 def _cause(message: str) -> str:
+    if no_room := failures.lack_of_room(message):
+        return no_room
+    if failures.is_debugging():
+        return message
     if harmless := _HARMLESS_ERROR.search(message):
         return harmless[0]
     kind = _ERROR_KIND.search(message)

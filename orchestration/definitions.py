@@ -2,11 +2,16 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import dagster as dg
+from dagster._core.errors import raise_execution_interrupts
+from filelock import BaseFileLock
 
 from phenotrail.errors import UserError
+from phenotrail.orchestration import automation, housekeeping
 from phenotrail.orchestration.assets import all_assets, plain_failures
 from phenotrail.orchestration.build import Build, dbt_for
 from phenotrail.orchestration.dbt import Dbt
@@ -19,6 +24,7 @@ WORKSPACE_VARIABLE = "PHENOTRAIL_WORKSPACE"
 @dg.definitions
 def definitions() -> dg.Definitions:
     directory = Path(os.environ.get(WORKSPACE_VARIABLE, "demo")).resolve()
+    sensors, schedules = [], []
     try:
         workspace = Workspace.open(directory)
     except UserError:
@@ -27,11 +33,16 @@ def definitions() -> dg.Definitions:
 
         dbt = Dbt(user_cache_path("phenotrail") / "dbt", "ukb")
     else:
-        dbt = dbt_for(workspace, read_settings(workspace.settings_file))
+        settings = read_settings(workspace.settings_file)
+        dbt = dbt_for(workspace, settings)
+        sensors = [automation.sensor(workspace, settings.refresh)]
+        schedules = automation.schedules(workspace, settings.refresh)
     return dg.Definitions(
         assets=all_assets(dbt.manifest, dbt.source_format),
-        jobs=[dg.define_asset_job("everything", description="Bring every table up to date.")],
+        jobs=[dg.define_asset_job(automation.JOB, description="Bring every table up to date.")],
         resources={"build": _build_resource(directory, dbt)},
+        sensors=sensors,
+        schedules=schedules,
         executor=dg.in_process_executor,
     )
 
@@ -43,6 +54,7 @@ def _build_resource(directory: Path, dbt: Dbt) -> dg.ResourceDefinition:
             "study": dg.Field(str, is_required=False, description="Run only this study."),
             "overrides": dg.Field([str], [], description="KEY=VALUE settings, for this run only."),
             "refit": dg.Field(bool, False, description="Train again, even if nothing changed."),
+            "wait": dg.Field(bool, False, description="Wait for arriving files and other runs."),
         },
     )
     def build(context: dg.InitResourceContext) -> Iterator[Build]:
@@ -54,9 +66,25 @@ def _build_resource(directory: Path, dbt: Dbt) -> dg.ResourceDefinition:
                 context.log.info(f"{label}: {done / total:.0%}")
 
         options = context.resource_config
-        with plain_failures(), Build.open(Workspace.open(directory), log_progress, **options) as it:
+        with plain_failures(), ExitStack() as held:
+            workspace = Workspace.open(directory)
+            if context.instance and context.run:
+                tags = housekeeping.tags_for(_alive_until_exit(workspace))
+                context.instance.add_run_tags(context.run.run_id, tags)
+            with raise_execution_interrupts():  # or a run could not be cancelled while it waits
+                it = held.enter_context(Build.open(workspace, log_progress, **options))
             if it.dbt.source_format != dbt.source_format:
                 raise UserError("The source format has changed. Reload the definitions.")
+            if context.instance and not context.instance.is_ephemeral:
+                housekeeping.tidy(workspace, context.instance)
             yield it
 
     return build
+
+
+@cache
+def _alive_until_exit(workspace: Workspace) -> BaseFileLock:
+    """A run's success is recorded only after its resources have been closed."""
+    sign = housekeeping.sign_of_life(workspace)
+    sign.acquire()
+    return sign

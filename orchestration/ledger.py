@@ -1,12 +1,13 @@
 """What has been built, and from what. It is kept in the database that it describes."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
+
+from phenotrail import disk
 
 Part = tuple[str, str]
 """An asset's key, and the study whose share of it is meant."""
@@ -16,6 +17,13 @@ SHARED = ""
 
 WAREHOUSE, REPORT = "published.warehouse", "published.report"
 BASIS = "basis"
+
+
+def model_path(part: Part) -> Path:
+    """Where a fitted model is, within a folder of models."""
+    key, study = part
+    name = key.removeprefix("models.")
+    return Path(name) if study == SHARED else Path("studies", study, name)
 
 
 class Ledger:
@@ -30,12 +38,13 @@ class Ledger:
         rows = connection().execute("from ledger.stamps").fetchall()
         self.stamps: dict[Part, str] = {(asset, study): stamp for asset, study, stamp in rows}
 
-    def record(self, stamps: dict[Part, str]) -> None:
-        self._save(self.stamps | stamps)
+    def record(self, stamps: dict[Part, str], instead_of: Iterable[Part] = ()) -> None:
+        """In one step, which a kill cannot split."""
+        forgotten = set(instead_of)
+        self._save({p: stamp for p, stamp in self.stamps.items() if p not in forgotten} | stamps)
 
     def forget(self, parts: Iterable[Part]) -> None:
-        forgotten = set(parts)
-        self._save({part: stamp for part, stamp in self.stamps.items() if part not in forgotten})
+        self.record({}, instead_of=parts)
 
     def digests(self, paths: Iterable[Path]) -> dict[Path, str]:
         """Each file's SHA-256. A file is read again only if it has been touched."""
@@ -46,7 +55,7 @@ class Ledger:
         }
         if touched := [path for path in states if path not in known]:
             with ThreadPoolExecutor(os.cpu_count()) as pool:
-                known |= zip(touched, pool.map(_digest, touched), strict=True)
+                known |= zip(touched, pool.map(disk.file_digest, touched), strict=True)
             self._connection().execute(
                 "insert or replace into ledger.digests select unnest(?), unnest(?), unnest(?)",
                 [list(map(column, touched)) for column in (str, states.get, known.get)],
@@ -68,8 +77,3 @@ class Ledger:
 def _state(path: Path) -> str:
     status = path.stat()
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

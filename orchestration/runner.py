@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from phenotrail.arrivals import StillArriving
 from phenotrail.errors import UserError
 from phenotrail.extract.discovery import listed
 from phenotrail.orchestration import history, publication
@@ -44,20 +45,32 @@ def run(
     until: Until | None = None,
     overrides: Sequence[str] = (),
     refit: bool = False,
+    wait: bool = False,
 ) -> list[str]:
     """Bring a workspace up to date, and return what there is to say of the run itself."""
-    with Build.open(workspace, on_progress, study, overrides, refit) as build:
-        keys = _stale(build, _targets(build, until))
-        if keys or not publication.warehouse_is_current(build):
-            keys += [WAREHOUSE, *history.TABLES]
-        if until is None and (keys or publication.stale_reports(build)):
-            keys.append(REPORT)
-        if keys:
-            _materialise(build, keys)
-        notes = [] if build.stage_seconds else ["Everything was up to date."]
-        if unread := build.extract.unread:
-            notes.append(f"Not read: {listed(unread)}.")
-        return notes
+    while True:
+        try:
+            with Build.open(workspace, on_progress, study, overrides, refit, wait) as build:
+                return _bring_up_to_date(build, until)
+        except StillArriving:
+            if not wait:
+                raise
+
+
+def _bring_up_to_date(build: Build, until: Until | None) -> list[str]:
+    keys = _stale(build, _targets(build, until))
+    if keys or not publication.warehouse_is_current(build):
+        keys += [WAREHOUSE, *history.TABLES]
+    if until is None and (keys or publication.stale_reports(build)):
+        keys.append(REPORT)
+    # A killed run may have done all of its work, and still show as started.
+    if keys or any(build.workspace.private.glob("alive/run-*")):
+        _materialise(build, keys)
+    publication.note_source(build)
+    notes = [] if build.stage_seconds else ["Everything was up to date."]
+    if unread := build.extract.unread:
+        notes.append(f"Not read: {listed(unread)}.")
+    return notes
 
 
 def materialise(build: Build, targets: Sequence[str]) -> None:
@@ -83,19 +96,28 @@ def _materialise(build: Build, keys: list[str]) -> None:
     # A run with nothing to do need not wait for these.
     import dagster as dg
 
-    from phenotrail.orchestration.assets import all_assets, asset_key
+    from phenotrail.orchestration import housekeeping
+    from phenotrail.orchestration.assets import STILL_ARRIVING, all_assets, asset_key
     from phenotrail.orchestration.run_history import instance_of
 
-    with instance_of(build.workspace) as instance:
+    workspace = build.workspace
+    with instance_of(workspace) as instance:
+        housekeeping.tidy(workspace, instance)
+        if not keys:
+            return
         try:
-            dg.materialize(
-                all_assets(build.dbt.manifest, build.dbt.source_format),
-                selection=dg.AssetSelection.assets(*map(asset_key, keys)),
-                resources={"build": dg.ResourceDefinition.hardcoded_resource(build)},
-                instance=instance,
-                run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
-            )
+            with housekeeping.sign_of_life(workspace) as sign:
+                dg.materialize(
+                    all_assets(build.dbt.manifest, build.dbt.source_format),
+                    selection=dg.AssetSelection.assets(*map(asset_key, keys)),
+                    resources={"build": dg.ResourceDefinition.hardcoded_resource(build)},
+                    instance=instance,
+                    run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+                    tags=housekeeping.tags_for(sign),
+                )
         except dg.Failure as failure:
-            raise UserError(failure.description) from None
+            kind = StillArriving if STILL_ARRIVING in failure.metadata else UserError
+            raise kind(failure.description) from None
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None
+        housekeeping.tidy(workspace, instance)

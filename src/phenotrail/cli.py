@@ -7,12 +7,10 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import duckdb
 import typer
 
-from phenotrail import __version__
+from phenotrail import __version__, access, disk, failures, workspace_format
 from phenotrail.errors import UserError
-from phenotrail.ml.dmnn.errors import UnusableTable
 from phenotrail.source_formats import SourceFormat
 from phenotrail.workspace import SETTINGS_FILE, Workspace
 
@@ -45,11 +43,13 @@ def demo(
     from phenotrail.simulator import simulated_people
     from phenotrail.starting import start_workspace
 
+    workspace_format.require_known(directory)
     extract, has_settings = directory / "extract", (directory / SETTINGS_FILE).exists()
     if (earlier := simulated_people(extract)) is None:
         if directory.exists() and any(directory.iterdir()):
             raise UserError(f"{directory} is neither empty nor a demo. Name another folder.")
         simulate(extract, DEMO_PEOPLE if people is None else people)
+        access.allow("owner", extract)
     elif people not in (None, earlier):
         raise UserError(f"{directory} is a demo of {earlier:,} people. Name another folder.")
     if not has_settings:
@@ -141,9 +141,13 @@ def run(
         typer.Option("--set", metavar="KEY=VALUE", help="Change a setting for this run only."),
     ] = None,
     refit: Annotated[bool, typer.Option("--refit", help="Train the models again.")] = False,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="For cron: wait for arriving files and for other runs.")
+    ] = False,
 ) -> None:
     """Do whatever is out of date, and publish the results."""
-    _run(Workspace.open(directory), study, until=until, overrides=overrides or [], refit=refit)
+    workspace = Workspace.open(directory)
+    _run(workspace, study, until=until, overrides=overrides or [], refit=refit, wait=wait)
 
 
 @app.command()
@@ -154,23 +158,28 @@ def assign(
     study: Annotated[str | None, typer.Option(help="Needed if there are several.")] = None,
 ) -> None:
     """Give new people a cluster, with the saved models."""
-    from phenotrail import database, terminal
+    from phenotrail import database, publishing, terminal
     from phenotrail.querying import write_csv
 
     workspace, ending = Workspace.open(directory), out.suffix.lower()
     if ending not in (".csv", ".parquet") or out.exists() or not out.parent.is_dir():
         raise UserError(f"--out must be a new .csv or .parquet file in a folder, not {out}.")
+    with workspace.locked():
+        publishing.mend(workspace)  # or the models might be newer than the warehouse
     with terminal.stages() as show:
         show("Loading the models", 0, 1)
         from phenotrail.orchestration import assignment
 
         found = assignment.assign(workspace, source, study, show)
-    rows = found.rows
-    if ending == ".parquet":
-        rows.write_parquet(out)
-    else:
-        with database.connect() as connection, out.open("w", encoding="utf-8", newline="") as file:
-            write_csv(connection.from_arrow(rows.to_arrow()), file)
+    with access.owner_only(), disk.whole(out) as draft:
+        if ending == ".parquet":
+            found.rows.write_parquet(draft)
+        else:
+            with (
+                database.connect() as memory,
+                draft.open("w", encoding="utf-8", newline="") as file,
+            ):
+                write_csv(memory.from_arrow(found.rows.to_arrow()), file)
     print(*found.summary(), f"Wrote {out}.", sep="\n")
 
 
@@ -239,14 +248,12 @@ def ui(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
 ) -> None:
     """Serve the Dagster UI and daemon, to this machine only."""
-    from phenotrail.orchestration import instance
-    from phenotrail.settings_file import read_settings
-
     workspace = Workspace.open(directory)
-    read_settings(workspace.settings_file)
-    instance.require_free(port)
-    print(f"Starting on http://{instance.LOOPBACK}:{port}. Stop it with Ctrl-C.", flush=True)
-    instance.serve(workspace, port)
+    from phenotrail.orchestration.serving import serve
+
+    serve(
+        workspace, port, lambda url: print(f"Starting on {url}. Stop it with Ctrl-C.", flush=True)
+    )
 
 
 def _run(workspace: Workspace, study: str | None = None, **options: Any) -> None:
@@ -270,12 +277,14 @@ def main() -> None:
         status = app(standalone_mode=False)
     except typer.TyperException as error:
         _fail(error.format_message(), 2)
-    except (UserError, UnusableTable, duckdb.IOException, duckdb.OutOfMemoryException) as error:
-        _fail(str(error))
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except Exception as error:
+        if any(isinstance(cause, KeyboardInterrupt) for cause in failures.causes(error)):
+            sys.exit(130)  # DuckDB reports Ctrl-C as an error of its own
+        if failures.is_debugging():
+            raise
+        _fail(failures.explained(error))
     else:
         sys.exit(status)
 

@@ -1,18 +1,25 @@
-"""Swapping a finished build into a workspace, so that readers see all of it or none."""
+"""Swapping a finished build into a workspace, so that readers see all of it or none.
 
-import os
+Everything is first made in a staging folder. Renaming that folder commits it: from then on, only
+renames are left, and the next holder of the lock finishes any that a kill has cut off.
+"""
+
+import json
 import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
 
-from phenotrail import database
+from phenotrail import access, database, disk
 from phenotrail.database import identifier, literal
 from phenotrail.workspace import Workspace
 
 # DuckDB 2 would otherwise write a file that 1.4 clients cannot open.
 STORAGE_VERSION = "v1.4.0"
+_STAGING, _COMMITTED, _KEEPING, _PLAN = "publishing", "committed", "keeping", "plan.json"
 
 
 @dataclass(frozen=True)
@@ -25,47 +32,84 @@ class Table:
     as_view: bool
 
 
-def publish(
-    workspace: Workspace,
+@contextmanager
+def staged(
+    workspace: Workspace, readable_by: str = "owner", outdated_reports: Sequence[str] = ()
+) -> Iterator[Workspace]:
+    """An empty workspace, whose warehouse, models and reports then replace the published ones."""
+    fresh = Workspace(workspace.private / _STAGING)
+    try:
+        fresh.models.mkdir(parents=True)
+        yield fresh
+        plan = {"models": disk.folder_digests(fresh.models), "outdated": list(outdated_reports)}
+        (fresh.root / _PLAN).write_text(json.dumps(plan))
+        access.allow(readable_by, fresh.root)
+        disk.flush(fresh.root)
+        fresh.root.replace(workspace.private / _COMMITTED)
+        disk.flush_entry(workspace.private)
+    finally:
+        disk.remove(fresh.root)
+    mend(workspace)
+
+
+def fill(
+    fresh: Workspace,
     built: Path,
     tables: list[Table],
     models: dict[Path, Path],
     memory_limit: str,
 ) -> None:
-    """Replace the warehouse with `tables` of `built`, and models/ with the `models` folders."""
-    staging = workspace.private / "publishing"
-    shutil.rmtree(staging, ignore_errors=True)
-    (staging / "models").mkdir(parents=True)
+    """Give a staged workspace the `tables` of `built`, and the `models` folders."""
     for place, folder in models.items():
         if folder.is_dir():  # a study with too few cases has no classifiers
-            shutil.copytree(folder, staging / "models" / place)
-    fresh = staging / workspace.warehouse.name
-    _write_warehouse(built, fresh, tables, memory_limit)
-    with fresh.open("rb+") as file:
-        os.fsync(file.fileno())
+            shutil.copytree(folder, fresh.models / place)
+    _write_warehouse(built, fresh.warehouse, tables, memory_limit)
 
-    if workspace.models.exists():
-        workspace.models.replace(staging / "old_models")
-    (staging / "models").replace(workspace.models)
-    # A log left by a client that wrote to the old file would make the new one unopenable.
-    Path(f"{workspace.warehouse}.wal").unlink(missing_ok=True)
-    fresh.replace(workspace.warehouse)
-    shutil.rmtree(staging)
+
+def mend(workspace: Workspace) -> None:
+    """Finish a committed publication, and clear away unfinished work. It needs the lock."""
+    private = workspace.private
+    fresh = Workspace(private / _COMMITTED)
+    if (fresh.root / _PLAN).is_file():
+        plan = json.loads((fresh.root / _PLAN).read_text())
+        # A refresh keeps its models, and so need not disturb whoever is loading them.
+        are_in = (
+            workspace.models.is_dir() and disk.folder_digests(workspace.models) == plan["models"]
+        )
+        if fresh.models.is_dir() and not are_in:
+            disk.swap_in(fresh.models, workspace.models)
+        if fresh.warehouse.is_file():
+            # A log left by a client that wrote to the old file would make the new one unopenable.
+            Path(f"{workspace.warehouse}.wal").unlink(missing_ok=True)
+            fresh.warehouse.replace(workspace.warehouse)
+        if fresh.reports.is_dir() and not workspace.reports.exists():
+            fresh.reports.replace(workspace.reports)
+        for page in list(fresh.reports.glob("*.html")):
+            page.replace(workspace.reports / page.name)
+        disk.remove(*map(workspace.report, plan["outdated"]))
+        for folder in filter(Path.is_dir, (workspace.reports, workspace.root)):
+            disk.flush_entry(folder)
+        (fresh.root / _PLAN).unlink()
+    # These may hold records, which must not outlast a withdrawal.
+    disk.remove(fresh.root, private / _STAGING, private / _KEEPING, *private.glob("tmp*"))
 
 
 def keep_previous(workspace: Workspace) -> None:
-    """Copy the published warehouse, models and reports to previous/."""
+    """Copy the published warehouse, models and reports to previous/, with their modes."""
     if not workspace.warehouse.is_file():
         return
-    kept = workspace.private / "keeping"
-    shutil.rmtree(kept, ignore_errors=True)
-    kept.mkdir()
-    shutil.copy2(workspace.warehouse, kept)
-    for folder in (workspace.models, workspace.reports):
-        if folder.is_dir():
-            shutil.copytree(folder, kept / folder.name)
-    shutil.rmtree(workspace.previous, ignore_errors=True)
-    kept.replace(workspace.previous)
+    kept = workspace.private / _KEEPING / workspace.previous.name
+    try:
+        kept.mkdir(parents=True)
+        shutil.copy2(workspace.warehouse, kept)
+        for folder in (workspace.models, workspace.reports):
+            if folder.is_dir():
+                shutil.copytree(folder, kept / folder.name)
+                shutil.copymode(folder, kept)
+        disk.flush(kept)
+        disk.swap_in(kept, workspace.previous)
+    finally:
+        disk.remove(kept.parent)
 
 
 def drop_previous_with(workspace: Workspace, people: list[str]) -> None:
@@ -78,7 +122,8 @@ def drop_previous_with(workspace: Workspace, people: list[str]) -> None:
         query = "select count(*) from kept.core.people where person_id in (select unnest(?))"
         [(found,)] = connection.execute(query, [people]).fetchall()
     if found:
-        shutil.rmtree(workspace.previous)
+        # Half of the folder could not be searched again.
+        disk.remove(workspace.previous.replace(workspace.private / _KEEPING))
 
 
 def _write_warehouse(built: Path, fresh: Path, tables: list[Table], memory_limit: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from phenotrail import code_lists
+from phenotrail import access, code_lists, disk, workspace_format
 from phenotrail.errors import UserError
 from phenotrail.extract.discovery import Extract, find_extract, listed, recognise_format
 from phenotrail.extract.formats import FORMATS, LOOKUPS
@@ -55,6 +55,7 @@ def start_workspace(
 ) -> Started:
     """Check the extract and the code lists, and only then write the settings."""
     workspace = Workspace(directory.expanduser().resolve())
+    workspace_format.require_known(workspace.root)
     if workspace.settings_file.exists():
         raise UserError(f"{directory} is already a workspace. Edit its phenotrail.toml instead.")
     # Publishing replaces these.
@@ -90,6 +91,9 @@ def start_workspace(
     name = "_or_".join(lists) if joins_diseases else Path(lists[0]).stem
     study = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:63] or "study"
     workspace.root.mkdir(parents=True, exist_ok=True)
-    workspace.settings_file.write_text(starter_text(checked, study, lists), encoding="utf-8")
+    with access.owner_only():
+        with disk.whole(workspace.settings_file) as draft:
+            draft.write_text(starter_text(checked, study, lists), encoding="utf-8")
+        workspace_format.stamp(workspace.root)
     categories = code_lists.categories_in(workspace.resolve, lists)
     return Started(workspace, checked.format, extract, categories)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import duckdb
 
-from phenotrail import database
+from phenotrail import access, database, workspace_format
 from phenotrail.errors import UserError
 
 if TYPE_CHECKING:
@@ -21,6 +21,10 @@ TABLE_MARKER = ".phenotrail-subgroups"
 """Marks the folder that `phenotrail subgroups` wrote, which has no settings."""
 
 
+class InUse(UserError):
+    """Another process holds the workspace."""
+
+
 @dataclass(frozen=True)
 class Workspace:
     root: Path
@@ -28,6 +32,7 @@ class Workspace:
     @classmethod
     def open(cls, directory: str | PathLike[str]) -> Self:
         workspace = cls(Path(directory).expanduser().resolve())
+        workspace_format.require_known(workspace.root)
         if not (workspace.settings_file.is_file() or (workspace.root / TABLE_MARKER).is_file()):
             raise UserError(
                 f"{directory} is not a workspace: it has no {SETTINGS_FILE}. "
@@ -66,6 +71,12 @@ class Workspace:
         path.mkdir(mode=0o700, exist_ok=True)
         return path
 
+    def open_to(self, readers: str) -> None:
+        """Apply the setting `readable_by`. The folder itself is the user's, and is left alone."""
+        stated = (self.settings_file, self.root / workspace_format.FORMAT_FILE)
+        access.allow(readers, *stated, self.root / TABLE_MARKER)
+        access.allow(readers, self.warehouse, self.models, self.reports, self.previous)
+
     def resolve(self, path: str) -> Path:
         """A path as written in the settings."""
         return (self.root / Path(path).expanduser()).resolve()
@@ -75,19 +86,24 @@ class Workspace:
         """Hold the right to build. The system releases it if the process dies."""
         import filelock
 
-        lock = filelock.FileLock(self.private / "lock")
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise UserError(f"{self.root} is in use by another run.") from None
-        try:
-            yield
-        finally:
-            lock.release()
+        with access.owner_only():
+            lock = filelock.FileLock(self.private / "lock")
+            try:
+                lock.acquire(blocking=False)
+            except filelock.Timeout:
+                raise InUse(f"{self.root} is in use by another run.") from None
+            try:
+                workspace_format.stamp(self.root)
+                if self.private.stat().st_mode & 0o077:  # a copy may have lost its modes
+                    access.allow("owner", self.private)
+                yield
+            finally:
+                lock.release()
 
     @contextmanager
     def reader(self) -> Iterator[duckdb.DuckDBPyConnection]:
         """A read-only connection to the latest published warehouse."""
+        workspace_format.require_known(self.root)
         if not self.warehouse.is_file():
             raise UserError(f"{self.root} has no warehouse yet. Build it with 'phenotrail run'.")
         # Attaching from memory sees the newest file even while an older one is open here.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from phenotrail import access, disk
 from phenotrail.report import figures
 from phenotrail.report.subgroups import section
 from phenotrail.report.templates import render
@@ -55,14 +56,16 @@ _QUALITY = """
 """
 
 
-def write_report(workspace: Workspace, study: str) -> Path:
+def write_report(workspace: Workspace, study: str, readable_by: str = "owner") -> Path:
     with workspace.reader() as reader:
         tables = {n: reader.sql(q, params={"study": study}).pl() for n, q in _QUERIES.items()}
         tables["quality"] = reader.sql(_QUALITY).pl()
         subgroups = section(reader, study)
-    unfinished = workspace.private / "report.html"
+    unfinished = workspace.private / "tmp-report.html"
     unfinished.write_text(_page(study, tables, subgroups), encoding="utf-8")
+    disk.flush(unfinished)
     workspace.reports.mkdir(exist_ok=True)
+    access.allow(readable_by, unfinished, workspace.reports)
     return unfinished.replace(workspace.report(study))
 
 

@@ -1,6 +1,5 @@
 """`phenotrail subgroups`: from a table to a warehouse, a report and a saved model."""
 
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from phenotrail import database, publishing
+from phenotrail import database, publishing, workspace_format
 from phenotrail.errors import UserError
 from phenotrail.ml.dmnn import analysis
 from phenotrail.ml.dmnn.evaluation import Labelled
@@ -110,6 +109,7 @@ def cuts_in(strata: Sequence[str]) -> dict[str, list[float]]:
 
 def _destination(out: Path) -> Workspace:
     root = out.expanduser().resolve()
+    workspace_format.require_known(root)
     is_ours = (root / TABLE_MARKER).is_file() and not (root / SETTINGS_FILE).exists()
     if root.exists() and not is_ours and (root.is_file() or any(root.iterdir())):
         raise UserError(
@@ -164,8 +164,17 @@ def _publish(
     workspace: Workspace, task: str, tables: analysis.Tables, save: Callable[[Path], None]
 ) -> None:
     workspace.root.mkdir(parents=True, exist_ok=True)
-    (workspace.root / TABLE_MARKER).touch()
-    with workspace.locked(), TemporaryDirectory(dir=workspace.private) as scratch:
+    (workspace.root / TABLE_MARKER).touch(0o600)
+    with workspace.locked():
+        publishing.mend(workspace)
+        workspace.open_to("owner")
+        _replace_results(workspace, task, tables, save)
+
+
+def _replace_results(
+    workspace: Workspace, task: str, tables: analysis.Tables, save: Callable[[Path], None]
+) -> None:
+    with publishing.staged(workspace) as fresh, TemporaryDirectory(dir=fresh.root) as scratch:
         built, model = Path(scratch, "built.duckdb"), Path(scratch, "model")
         published = []
         with database.connect(built) as connection:
@@ -182,9 +191,8 @@ def _publish(
                         f"subgroups.{name}", declared["description"], descriptions, None, False
                     )
                 )
-            Path(scratch, "report.html").write_text(table_page(connection, task), encoding="utf-8")
+            fresh.reports.mkdir()
+            fresh.report(REPORT).write_text(table_page(connection, task), encoding="utf-8")
         save(model)
         memory_limit = str(database.building_options(None)["memory_limit"])
-        publishing.publish(workspace, built, published, {Path("subgroups"): model}, memory_limit)
-        workspace.reports.mkdir(exist_ok=True)
-        shutil.move(Path(scratch, "report.html"), workspace.report(REPORT))
+        publishing.fill(fresh, built, published, {Path("subgroups"): model}, memory_limit)
