@@ -99,6 +99,6 @@ def _reason_to_skip(
 
 
 def _runs_under_way(workspace: Workspace, instance: dg.DagsterInstance) -> int:
-    housekeeping.mend(workspace, instance)
+    housekeeping.mend(workspace, instance, from_within=True)
     statuses = [dg.DagsterRunStatus.QUEUED, *housekeeping.UNFINISHED]
     return instance.get_runs_count(dg.RunsFilter(job_name=JOB, statuses=statuses))

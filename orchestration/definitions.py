@@ -68,23 +68,22 @@ def _build_resource(directory: Path, dbt: Dbt) -> dg.ResourceDefinition:
         options = context.resource_config
         with plain_failures(), ExitStack() as held:
             workspace = Workspace.open(directory)
-            if context.instance and context.run:
-                tags = housekeeping.tags_for(_alive_until_exit(workspace))
-                context.instance.add_run_tags(context.run.run_id, tags)
+            if context.run:
+                _alive_until_exit(workspace, context.run.run_id)
             with raise_execution_interrupts():  # or a run could not be cancelled while it waits
                 it = held.enter_context(Build.open(workspace, log_progress, **options))
             if it.dbt.source_format != dbt.source_format:
                 raise UserError("The source format has changed. Reload the definitions.")
             if context.instance and not context.instance.is_ephemeral:
-                housekeeping.tidy(workspace, context.instance)
+                housekeeping.tidy(workspace, context.instance, from_within=True)
             yield it
 
     return build
 
 
 @cache
-def _alive_until_exit(workspace: Workspace) -> BaseFileLock:
+def _alive_until_exit(workspace: Workspace, run_id: str) -> BaseFileLock:
     """A run's success is recorded only after its resources have been closed."""
-    sign = housekeeping.sign_of_life(workspace)
+    sign = housekeeping.sign_of_run(workspace, run_id)
     sign.acquire()
     return sign

@@ -1,8 +1,9 @@
 """Keeping out of the results whatever was read from a file while it changed."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from phenotrail import arrivals, database
@@ -14,11 +15,12 @@ if TYPE_CHECKING:
 _LOADING = ("loading", SHARED)
 
 
-def require_unchanged(build: Build) -> None:
+def require_unchanged(build: Build, unread: Collection[Path] = ()) -> None:
     before, now = build.source.files, arrivals.look_at(build.workspace, build.settings.source).files
-    if changed := sorted(path for path in before | now if before.get(path) != now.get(path)):
+    changed = {path for path in before | now if before.get(path) != now.get(path)}
+    if changed := changed.difference(unread):
         raise arrivals.StillArriving(
-            f"{changed[0].name} changed while the source was read, so nothing was published. "
+            f"{min(changed).name} changed while the source was read, so nothing was published. "
             "Run again once the files have arrived, or use --wait."
         )
 
@@ -36,10 +38,12 @@ def loading(build: Build) -> Iterator[None]:
         query = "delete from ledger.files where list_contains(?, counts::json ->> 'file')"
         build.connection().execute(query, [doubtful])
     build.ledger.record({_LOADING: json.dumps(states)})
+    # Somebody's notes or log may be growing beside the data.
+    unread = {f.path for f in build.extract.unread} - {f.path for f in build.extract.files}
     try:
         yield
     except Exception:
-        require_unchanged(build)  # the likelier cause of a file that is cut short or gone
+        require_unchanged(build, unread)  # the likelier cause of a file that is cut short or gone
         raise
-    require_unchanged(build)
+    require_unchanged(build, unread)
     build.ledger.forget([_LOADING])

@@ -1,9 +1,13 @@
+import os
 import socket
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
+import polars as pl
 import pytest
+from faults import readable_by_others
 from helpers import cli, write_files
 
 import phenotrail
@@ -86,3 +90,21 @@ def test_imports_stay_light(module, unwanted):
     script = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert unwanted.isdisjoint(loaded)
+
+
+def test_results_about_people_are_their_owners_alone(tmp_path, monkeypatch):
+    table = tmp_path / "table.csv"
+    table.write_text("x,z,y\n" + "".join(f"{n % 7},{n % 5},{n % 3 // 2}\n" for n in range(90)))
+    assigned = mock.Mock(rows=pl.DataFrame({"person_id": ["P-ONE"]}), summary=list)
+    monkeypatch.setattr("phenotrail.orchestration.assignment.assign", lambda *_: assigned)
+    out, usual = tmp_path / "out", os.umask(0o022)
+    try:
+        options = ("--outcome", "y", "--k", 1, "--repeats", 1)
+        cli("subgroups", table, "--out", out, *options).succeeded()
+        for name in ("new.csv", "new.parquet"):
+            cli("assign", out, "--source", tmp_path, "--out", out / name).succeeded()
+    finally:
+        os.umask(usual)
+    assert pl.read_parquet(out / "new.parquet").equals(pl.read_csv(out / "new.csv"))
+    assert (out / "reports/subgroups.html").is_file()
+    assert readable_by_others(out) == []

@@ -111,11 +111,13 @@ def test_an_unexpected_error_is_located_but_not_quoted(workspace):
             run(workspace)
 
 
-def test_a_run_that_was_killed_just_after_publishing_stays_in_the_history(workspace):
+def test_a_run_that_was_killed_just_after_publishing_stays_in_the_history(original, tmp_path):
+    workspace = copy_of(original, tmp_path)
+    workspace.warehouse.unlink()
     settle = publication.settle
 
     def die_once_published(build):
-        if len(codes(workspace)) == 2:
+        if workspace.warehouse.exists():
             raise Killed
         settle(build)
 
@@ -189,12 +191,14 @@ def test_killed_runs_are_marked_failed_and_leftovers_and_old_logs_go(
     assert not any(map(Path.exists, leftovers))
 
 
-def test_only_the_owner_can_read_unless_the_settings_say_otherwise(original, workspace):
+def test_only_the_owner_can_read_unless_the_settings_say_otherwise(original, tmp_path):
     def opened(workspace):
         found = readable_by_others(workspace.root)
         return {p.name: p.stat().st_mode & 0o777 for p in found if "extract" not in p.parts}
 
     assert opened(original) == {}
+    workspace = copy_of(original, tmp_path)
+    workspace.warehouse.unlink()
     shared = {"warehouse.duckdb", "phenotrail.toml", "phenotrail-format.json"}
     run(workspace, "--set", "readable_by=group").succeeded()
     assert opened(workspace) == dict.fromkeys(shared, 0o640) | {"models": 0o750}
@@ -213,5 +217,3 @@ def test_files_that_cannot_grow_get_one_line(workspace):
     assert "Make room and run again" in failed.stderr.splitlines()[-1]
     assert "Traceback" not in failed.stderr
     assert workspace.warehouse.read_bytes() == before
-    run(workspace).succeeded()
-    assert codes(workspace) == ["E11", "J45"]

@@ -39,7 +39,7 @@ def look_at(workspace: Workspace, source: Source) -> Look:
     places = [workspace.resolve(path) for path in named if path]
     files, everything, changed_at = {}, {}, 0.0
     for path in (path for place in places for path in _under(place)):
-        with suppress(FileNotFoundError):  # renamed since it was listed
+        with suppress(OSError):  # renamed since it was listed, or for the loader to complain of
             status = path.stat()
             # A copy may keep the original's modification time, but never this one.
             changed_at = max(changed_at, status.st_ctime)

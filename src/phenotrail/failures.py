@@ -17,7 +17,7 @@ _NO_ROOM = {
     "disk is full": "No space left on the disk",
     "quota exceeded": "The disk quota is used up",
     "File too large": "A file has reached the system's limit on size",
-    "disk I/O error": "The disk is full or failing",
+    "disk I/O error": "The disk refused a write, and may be full",
 }
 _SAFE_TO_QUOTE = (
     *(UserError, UnusableTable, FloatingPointError, ImportError),
