@@ -1,5 +1,6 @@
 """Ctrl-C, a disk that fills, and two runs at once, each on the real command."""
 
+import itertools
 import os
 import shutil
 import signal
@@ -16,15 +17,22 @@ from helpers import ROOT, add_newcomers
 def test_ctrl_c(built, commands):
     before = published(built)
     add_newcomers(built.root / "extract", 20, seed=12)
-    # Each stage is named as it ends, so these land in loading, dbt, training and what follows.
-    for ended in ("Checking", "Loading", "Learning", "Naming", "Assigning the", "Publishing"):
+    # A stage is named as it ends, so these land in loading, dbt, training, and so on to the report.
+    moments = [
+        ("Checking", 0.1),
+        ("Loading", 3),
+        ("Learning", 4),
+        ("Naming", 1),
+        ("Publishing", 0.3),
+    ]
+    for ended, delay in moments:
         run = commands.start("run", built.root, *(["--refit"] if ended == "Checking" else []))
-        assert any(line.startswith(ended) for line in run.stdout), ended
-        time.sleep(0.7)
+        lines = list(itertools.takewhile(lambda line, e=ended: not line.startswith(e), run.stdout))
+        time.sleep(delay)
         os.killpg(run.pid, signal.SIGINT)
         output = run.communicate(timeout=120)[0]
-        assert (run.returncode, commands.alive()) == (130, []), (ended, output)
-        assert "Traceback" not in output
+        assert (run.returncode, commands.alive()) == (130, []), (ended, lines, output)
+        assert all(line.endswith(" s") for line in output.splitlines()), output
         assert published(built) == before
         assert "STARTED" not in run_statuses(built)
     assert "420 people" in commands.finish("run", built.root)

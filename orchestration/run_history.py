@@ -7,10 +7,12 @@ from typing import Any, Self
 import dagster as dg
 import sqlalchemy
 import yaml
+from dagster._core.instance import InstanceRef
 from dagster._core.storage.event_log import SqliteEventLogStorage
 from dagster._core.storage.event_log.sqlite.sqlite_event_log import INDEX_SHARD_NAME
 from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
 
+from phenotrail import failures
 from phenotrail.orchestration.instance import dagster_home
 from phenotrail.workspace import Workspace
 
@@ -23,6 +25,7 @@ _NO_CAPTURE = {
 
 def instance_of(workspace: Workspace) -> dg.DagsterInstance:
     home, overrides = dagster_home(workspace), dict[str, Any](compute_logs=_NO_CAPTURE)
+    overrides["instance_class"] = {"module": __name__, "class": Instance.__name__}
     chosen = yaml.safe_load((home / "dagster.yaml").read_bytes()) or {}
     if not any(key.endswith("storage") for key in chosen):
         overrides["event_log_storage"] = {
@@ -31,6 +34,19 @@ def instance_of(workspace: Workspace) -> dg.DagsterInstance:
             "config": {"base_dir": str(home / "history" / "runs")},
         }
     return dg.DagsterInstance.local_temp(str(home), overrides=overrides)
+
+
+class Instance(dg.DagsterInstance):
+    config_schema = staticmethod(dict)
+    config_defaults = staticmethod(InstanceRef.config_defaults)
+
+    def handle_new_event(self, *arguments: Any, **options: Any) -> None:
+        """On a full disk, Dagster would print its SQL. The run's own next write says it better."""
+        try:
+            super().handle_new_event(*arguments, **options)
+        except sqlalchemy.exc.OperationalError as error:
+            if not failures.lack_of_room(str(error.orig)):
+                raise
 
 
 class EventLog(SqliteEventLogStorage):
