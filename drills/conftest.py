@@ -20,11 +20,11 @@ class Commands:
     def __init__(self):
         self._mark = uuid.uuid4().hex
 
-    def start(self, *arguments, under=()):
+    def start(self, *arguments, under=(), output=subprocess.PIPE):
         return subprocess.Popen(
             [*map(str, (*under, Path(sys.executable).with_name("phenotrail"), *arguments))],
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdout=output,
             stderr=subprocess.STDOUT,
             text=True,
             env=os.environ | {"PHENOTRAIL_DRILL": self._mark},

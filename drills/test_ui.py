@@ -23,7 +23,12 @@ def free_port():
 def serve(commands, workspace, refresh):
     text = re.sub(r"^refresh = .*\n", "", workspace.settings_file.read_text())
     workspace.settings_file.write_text(f"refresh = {{{refresh}}}\n{text}")
-    return commands.start("ui", workspace.root, "--port", free_port())
+    with terminal(workspace).open("a") as output:  # an unread pipe would fill, and stall it
+        return commands.start("ui", workspace.root, "--port", free_port(), output=output)
+
+
+def terminal(workspace):
+    return workspace.root.with_name("terminal.log")
 
 
 def runs(workspace, tag):
@@ -72,7 +77,8 @@ def test_the_sensor_waits_for_quiet_and_for_its_turn(built, commands):
     assert sensed() == ["SUCCESS", "SUCCESS"]
 
     os.killpg(ui.pid, signal.SIGINT)
-    output = ui.communicate(timeout=120)[0]
+    ui.wait(timeout=120)
+    output = terminal(built).read_text()
     assert (ui.returncode, commands.alive()) == (0, []), output
     assert "Traceback" not in output
     assert b"PERSON-" not in logs(built) + output.encode()
@@ -86,7 +92,7 @@ def test_the_schedule_refreshes_by_itself(built, commands):
     assert (runs(built, "schedule_name")[0], people(built)) == ("SUCCESS", 420)
     assert runs(built, "sensor_name") == []
     ui.terminate()
-    ui.communicate(timeout=120)
+    ui.wait(timeout=120)
     assert commands.alive() == []
 
 
@@ -98,8 +104,9 @@ def test_a_ui_that_ends_in_a_run_leaves_no_process_and_loses_no_refresh(built, c
     commands.until((built.private / "build/warehouse.duckdb.wal").exists)
     assert runs(built, "sensor_name") == ["STARTED"]
     os.killpg(ui.pid, ending)
-    ui.communicate(timeout=120)
-    commands.until(lambda: not commands.alive(), seconds=5)
+    ui.wait(timeout=120)
+    # After a kill, the rest are ended without anything waiting for them.
+    commands.until(lambda: not commands.alive(), seconds=0 if ending == signal.SIGINT else 60)
     assert contents(built) == before
 
     ui = serve(commands, built, "quiet_seconds = 1")
