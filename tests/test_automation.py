@@ -98,7 +98,8 @@ def test_the_schedule_lets_only_one_run_wait(workspace, instance):
     [schedule], asked = automation.schedules(workspace, Refresh(cron="0 2 * * 1")), []
     with housekeeping.sign_of_life(workspace) as sign:
         for _ in range(3):
-            asked.append(isinstance(schedule(dg.build_schedule_context(instance)), dg.RunRequest))
+            tick = schedule.evaluate_tick(dg.build_schedule_context(instance))
+            asked.append(bool(tick.run_requests))
             start_run(instance, sign)
     assert asked == [True, True, False]
 

@@ -153,4 +153,5 @@ def test_no_earlier_results_are_kept_of_somebody_who_withdraws(workspace):
             "select schema_name, table_name from duckdb_columns() where column_name = 'person_id'"
         )
         for schema, table in built.sql(query).fetchall():
-            assert not built.sql(f"from {schema}.{table} where person_id = '{person}'").fetchall()
+            held = built.execute(f'from {schema}."{table}" where person_id = ?', [person])
+            assert not held.fetchall()
