@@ -37,7 +37,7 @@ def instance_of(workspace: Workspace) -> dg.DagsterInstance:
 
 
 class Instance(dg.DagsterInstance):
-    config_schema = staticmethod(dict)
+    config_schema = staticmethod(dict[str, Any])
     config_defaults = staticmethod(InstanceRef.config_defaults)
 
     def handle_new_event(self, *arguments: Any, **options: Any) -> None:
