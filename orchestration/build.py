@@ -24,6 +24,7 @@ from phenotrail.orchestration.ledger import (
     Part,
     model_path,
 )
+from phenotrail.orchestration.resuming import clear_leftovers
 from phenotrail.orchestration.step import Step, Task
 from phenotrail.orchestration.steps import steps_for
 from phenotrail.settings import Settings
@@ -93,6 +94,7 @@ class Build:
                 history.prepare(build)
                 if refit:
                     build.forget_training()
+                clear_leftovers(build)
                 yield build
             finally:
                 build.disconnect()

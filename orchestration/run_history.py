@@ -9,7 +9,6 @@ import sqlalchemy
 import yaml
 from dagster._core.instance import InstanceRef
 from dagster._core.storage.event_log import SqliteEventLogStorage
-from dagster._core.storage.event_log.sqlite.sqlite_event_log import INDEX_SHARD_NAME
 from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
 
 from phenotrail import failures
@@ -68,8 +67,14 @@ class EventLog(SqliteEventLogStorage):
             self._engines[shard] = sqlalchemy.create_engine(
                 self.conn_string_for_shard(shard),
                 # An open UI notices a run's events only as their connection closes.
-                poolclass=None if shard == INDEX_SHARD_NAME else sqlalchemy.NullPool,
+                pool_recycle=1,
                 connect_args={"timeout": SQLITE_BUSY_TIMEOUT_SECONDS},
+            )
+            # With a write-ahead log, a power cut may then lose the last events, but no more.
+            sqlalchemy.event.listen(
+                self._engines[shard],
+                "connect",
+                lambda connection, _: connection.execute("pragma synchronous = normal"),
             )
         with self._db_lock, self._engines[shard].begin() as connection:
             yield connection

@@ -121,6 +121,8 @@ def test_drift_is_measured_from_the_fit(refreshed, finished):
     assert drift.filter(measure="cases").select("at_fit", "now").row(0) == tuple(cases)
     assert 0 < drift.filter(measure="shift in the mix of conditions")["change"].item() < 0.1
     assert not drift["calls_for_refit"].any()
+    pages = (each.report("t2d").read_text() for each in (finished, refreshed))
+    assert ["The drift is small" in page for page in pages] == [False, True]
 
 
 def tables_with(path, person):

@@ -119,7 +119,15 @@ def drop_previous_with(workspace: Workspace, people: list[str]) -> None:
         return
     with database.connect() as connection:
         connection.execute(f"attach {literal(kept)} as kept (read_only)")
-        query = "select count(*) from kept.core.people where person_id in (select unnest(?))"
+        # Its history may name people who had already left the extract.
+        query = """
+            select count(*) from (
+                select person_id from kept.core.people
+                union all select person_id from kept.results.assignment_history
+                union all select unnest([case_id, control_id]) from kept.cohort.rematches
+            )
+            where person_id in (select unnest(?))
+        """
         [(found,)] = connection.execute(query, [people]).fetchall()
     if found:
         # Half of the folder could not be searched again.

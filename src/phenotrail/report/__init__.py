@@ -46,6 +46,7 @@ _QUERIES = {
         where study = $study order by all
     """,
     "crossing": "from subgroups.cluster_crossing where study = $study order by all",
+    "drift": "from results.drift where study = $study and change > 0 order by area, measure",
     "elbow": "from results.elbow where study = $study order by k, seed",
     "sweep": "from results.sweep_similarity where study = $study order by all",
     "runs": "from results.runs where study = $study order by published_at",
