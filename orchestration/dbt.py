@@ -110,7 +110,10 @@ class Dbt:
     def _invoke(self, *arguments: str, **runner_options: Any) -> Any:
         from dbt.adapters.duckdb.connections import DuckDBConnectionManager
         from dbt.cli.main import dbtRunner
+        from dbt_common.behavior_flags import BehaviorFlagRendered
 
+        # To name each flag's file in a warning, dbt would search every loaded module, for seconds.
+        BehaviorFlagRendered._default_source = staticmethod(lambda: "dbt")  # type: ignore[method-assign]
         variables = {
             "source_format": self.source_format,
             "database": str(self.database),
