@@ -49,18 +49,31 @@ def earlier_names(task: Task, k: int) -> dict[int, str]:
     """The names of the clusters that are still much what they were."""
     now = task.read("select person_id, cluster from results.clusters where study = $study")
     both, names = _with_earlier(task, now, k).filter(k=k), {}
-    for was, name in both.select("was", "name").unique().rows():
+    for was, name, run_id in both.select("was", "name", "run_id").unique().rows():
         is_now, is_then = both["cluster"] == was, both["was"] == was
-        if (is_now & is_then).sum() >= _SAME_CLUSTER_JACCARD * (is_now | is_then).sum():
+        is_same = (is_now & is_then).sum() >= _SAME_CLUSTER_JACCARD * (is_now | is_then).sum()
+        if is_same and not _was_set(task, run_id, was):
             names[was] = name
     return names
+
+
+def _was_set(task: Task, run_id: str, cluster: int) -> bool:
+    """A name from the settings must go when it is taken out of them."""
+    return not task.read(
+        f"""
+        select 1 from {history.RUNS}
+        where study = $study and run_id = $run and json_exists(settings, $path)
+        """,
+        run=run_id,
+        path=f"/studies/{task.study_name}/cluster_names/{cluster}",
+    ).is_empty()
 
 
 def _with_earlier(task: Task, now: pl.DataFrame, k: int) -> pl.DataFrame:
     """Beside the last run with as many clusters, or else the last with several."""
     for condition in (f"k = {k:d}", "k > 1"):
         earlier = history.latest_run(history.ASSIGNMENTS, condition)
-        rows = task.read(f"select person_id, cluster as was, name, k from {earlier}")
+        rows = task.read(f"select person_id, cluster as was, name, k, run_id from {earlier}")
         if len(rows):
             break
     return now.join(rows, "person_id")

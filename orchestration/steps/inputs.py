@@ -38,6 +38,15 @@ def _disease_codes(task: Task) -> Rows:
     return _listed(code_lists.disease_codes(resolve, study.disease, study.categories))
 
 
+def _theme_codes(task: Task) -> Rows:
+    return _listed(code_lists.theme_codes(task.build.workspace.resolve, task.study))
+
+
+def _renamed_theme_codes(task: Task) -> Rows:
+    names = task.study.theme_names
+    return [row | {"label": names.get(row["label"], row["label"])} for row in _theme_codes(task)]
+
+
 def _listed(codes: list[code_lists.ListedCode]) -> Rows:
     columns = ("label", "vocabulary", "code", "with_children")
     return [dict(zip(columns, code, strict=True)) for code in codes]
@@ -58,8 +67,10 @@ SETTINGS_TABLES = [
         lambda t: _listed(code_lists.exclusion_codes(t.build.workspace.resolve, t.study)),
     ),
     settings_table("leak_rules", lambda t: [t.study.part(LeakRules)]),
-    settings_table(
-        "theme_codes", lambda t: _listed(code_lists.theme_codes(t.build.workspace.resolve, t.study))
+    replace(
+        settings_table("theme_codes", _renamed_theme_codes),
+        uses=_theme_codes,
+        data=lambda t: t.study.theme_names or None,
     ),
     settings_table("time_point_rules", lambda t: [{"time_points": t.study.time_points}]),
     settings_table("marker_rules", lambda t: [t.study.part(MarkerRules)]),

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import polars as pl
 
 from phenotrail.orchestration.step import Metadata, Task, step
+from phenotrail.orchestration.steps import renaming
 from phenotrail.orchestration.steps.continuity import earlier_names
 
 _ARTEFACTS = ("fold", "provider")
@@ -48,15 +49,16 @@ def influences(task: Task) -> Metadata:
     "Describing the clusters",
     reads=["results.clusters", "results.verdict", "internal.cluster_marker_counts"],
     writes=["results.cluster_markers", "results.cluster_names"],
+    data=lambda task: task.study.cluster_names or None,
 )
 def cluster_markers(task: Task) -> Metadata:
     query = "select distinct cluster from results.clusters where study = $study order by 1"
     clusters = task.read(query)["cluster"].to_list()
     if len(clusters) < 2:
-        lone = {"name": "All cases", "description": "The cases are not divided into subtypes."}
-        task.write(
-            "results.cluster_names", pl.DataFrame([{"cluster": c, **lone} for c in clusters])
-        )
+        names = renaming.cluster_names(task, dict.fromkeys(clusters, "All cases"))
+        lone = pl.DataFrame({"cluster": clusters, "name": names})
+        description = pl.lit("The cases are not divided into subtypes.")
+        task.write("results.cluster_names", lone.with_columns(description=description))
         return {}
     from phenotrail.ml.group_names import name_groups
     from phenotrail.ml.marker_tests import with_tests
@@ -75,7 +77,8 @@ def cluster_markers(task: Task) -> Metadata:
     kept = earlier_names(
         task, task.read("select k from results.verdict where study = $study").item()
     )
-    names = [kept.get(cluster, name) for cluster, name in named.select("cluster", "name").rows()]
+    found = {c: kept.get(c, name) for c, name in named.select("cluster", "name").rows()}
+    names = renaming.cluster_names(task, found)
     task.write("results.cluster_names", named.with_columns(name=pl.Series(names)))
     return {"tests": markers["p_value"].count(), "q under 0.05": (markers["q_value"] < 0.05).sum()}
 
@@ -84,6 +87,7 @@ def cluster_markers(task: Task) -> Metadata:
     "Naming the themes",
     reads=["fitted.condition_themes", "internal.case_conditions"],
     writes=["results.themes"],
+    data=renaming.theme_choices,
 )
 def themes(task: Task) -> Metadata:
     conditions = task.read("""
@@ -92,6 +96,7 @@ def themes(task: Task) -> Metadata:
         where study = $study order by theme_id, people desc, condition_name
     """)
     if conditions.is_empty():
+        renaming.theme_names(task, {})
         return {}
     import simple_icd_10 as who
 
@@ -103,7 +108,7 @@ def themes(task: Task) -> Metadata:
         for category in set(map(icd10_category, conditions["condition_name"]))
         if category and who.is_valid_item(category)
     }
-    names = name_themes(conditions, headings)
+    names = renaming.theme_names(task, name_themes(conditions, headings))
     named = conditions.with_columns(theme=pl.col("theme_id").replace_strict(names))
     task.write("results.themes", named)
     return {"themes": len(names), "conditions": len(conditions)}

@@ -11,6 +11,7 @@ import typer
 
 from phenotrail import __version__, access, disk, failures, workspace_format
 from phenotrail.errors import UserError
+from phenotrail.export.rules import RuleName
 from phenotrail.source_formats import SourceFormat
 from phenotrail.workspace import SETTINGS_FILE, Workspace
 
@@ -228,6 +229,29 @@ def subgroups(
         )
         notes = command.run(request, options, out, show)
     print(*notes, *table_findings(Workspace.open(out)), sep="\n")
+
+
+@app.command()
+def export(
+    directory: Directory,
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder.")],
+    rule: Annotated[
+        RuleName | None, typer.Option(help="For small counts. Left out, the settings decide.")
+    ] = None,
+    min_count: Annotated[int | None, typer.Option(help="Raise the least count shown.")] = None,
+    round_to: Annotated[int | None, typer.Option(help="Round to this multiple of 5.")] = None,
+    study: Annotated[str | None, typer.Option(help="Export only this study.")] = None,
+) -> None:
+    """Write the report, tables and figures for an output checker, with small counts protected."""
+    from phenotrail import terminal
+    from phenotrail.export import export
+
+    with terminal.stages() as show:
+        done = export(
+            directory, out, rule, min_count=min_count, round_to=round_to, study=study, show=show
+        )
+    print(done.rule.sentence, f"Wrote {len(done.files)} files to {out}.", sep="\n")
+    print("Give the checker README.txt, which lists them.")
 
 
 @app.command()

@@ -5,8 +5,17 @@ from datetime import date
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
+from phenotrail.export.rules import RuleName
 from phenotrail.source_formats import SourceFormat
 
 DateOrder = Literal["day-first", "month-first"]
@@ -24,6 +33,12 @@ def _increasing(values: list[Any]) -> list[Any]:
     if any(later <= earlier for earlier, later in pairwise(values)):
         raise ValueError("values must increase")
     return values
+
+
+def _distinct(names: dict[Any, str]) -> dict[Any, str]:
+    if len(set(names.values())) < len(names):
+        raise ValueError("names must differ")
+    return names
 
 
 def known_encodings(given: Encodings) -> Encodings:
@@ -47,6 +62,7 @@ MinDist = Annotated[float, Field(ge=0, le=1)]
 Years = Annotated[
     list[Annotated[float, Field(ge=-120, le=120)]], Field(min_length=2), AfterValidator(_increasing)
 ]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 # A study's name is also a file name.
 StudyName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,62}$")]
 
@@ -287,6 +303,10 @@ class Study(
     exclude_before: OneOrMore = []
     exclude_ever: OneOrMore = []
     themes: str | None = None
+    cluster_names: Annotated[
+        dict[Annotated[int, Field(ge=0)], Name], AfterValidator(_distinct)
+    ] = {}
+    theme_names: Annotated[dict[str, Name], AfterValidator(_distinct)] = {}
     subgroups: SubgroupRules = SubgroupRules()
 
     @model_validator(mode="after")
@@ -306,6 +326,7 @@ class Settings(Group):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     memory_gb: Annotated[float, Field(ge=0.5)] | None = None
     readable_by: Literal["owner", "group", "everyone"] = "owner"
+    export_rule: RuleName = "default"
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 60
     machines: Machines = Machines()
     source: Source

@@ -28,6 +28,7 @@ disease = {disease}  # t2d, heart_failure, ckd, copd, or code list files
 # windows = [-10, 0, 10, 20]  # snapshot edges, in years from the index date
 # themes = "themes.csv"  # your own clinical themes: theme,vocabulary,code
 # k = 4  # the number of clusters; left out, the evidence decides
+# cluster_names = {{0 = "Kidneys first"}}  # your own names; nothing is fitted again
 # outcomes = {{stroke = "stroke.csv"}}  # for prognosis, beside death
 """
 

@@ -1,0 +1,192 @@
+"""The protection of small counts. No other module decides whether, or as what, a count is shown."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from phenotrail.errors import UserError
+
+RuleName = Literal["default", "opensafely", "nhs-sde", "cms", "all-of-us", "ukb"]
+
+# A group this many times the least count changes little by standing in for one that is near it.
+_LARGE_GROUP = 10
+_P_VALUE_BOUNDS = (0.001, 0.01, 0.05, 1.0)
+
+
+class Count(NamedTuple):
+    true: int
+    shown: int | None
+    """None if it is withheld."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    title: str
+    min_count: int
+    round_to: int = 5
+    """Even where a body does not ask for it, as groups in different tables overlap."""
+
+    @staticmethod
+    def named(name: str, min_count: int | None = None, round_to: int | None = None) -> Rule:
+        if (rule := PRESETS.get(name)) is None:
+            raise UserError(f"There is no rule '{name}'. The rules are: {', '.join(PRESETS)}.")
+        if min_count is not None and min_count < rule.min_count:
+            raise UserError(f"Under the rule '{name}', --min-count is at least {rule.min_count}.")
+        if round_to is not None and (round_to < 1 or round_to % rule.round_to):
+            raise UserError(f"--round-to must be a positive multiple of {rule.round_to}.")
+        asked = Rule(rule.title, min_count or rule.min_count, round_to or rule.round_to)
+        return rule if asked == rule else replace(asked, title=f"{rule.title}, made stricter")
+
+    @property
+    def least(self) -> int:
+        """The smallest count that is shown, which must not round to under `min_count` either."""
+        least_shown = math.ceil(self.min_count / self.round_to) * self.round_to
+        return max(self.min_count, least_shown - self.round_to // 2)
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"Protected by {self.title}: counts under {self.least}, zero included, are withheld, "
+            "as are others that would give them away. The rest are rounded to the nearest "
+            f"{self.round_to}, and totals, percentages and curves are made from those."
+        )
+
+    def count(self, n: int) -> int | None:
+        if n < self.least:
+            return None
+        return (n + self.round_to // 2) // self.round_to * self.round_to
+
+    def allows(self, *counts: float) -> bool:
+        """Whether groups of these sizes may be named, or described by a statistic."""
+        return all(n >= self.least for n in counts)
+
+    def is_safe(self, shown: int) -> bool:
+        return shown >= self.min_count and shown % self.round_to == 0
+
+    def whole(self, n: int) -> Count:
+        return Count(n, self.count(n))
+
+    def are_apart(self, one: Count, other: Count) -> bool:
+        """Whether their difference is no small count, and does not look like one."""
+        if one.shown is not None and other.shown is not None:
+            return self.allows(abs(one.true - other.true)) and (
+                abs(one.shown - other.shown) >= self.min_count
+            )
+        return self.allows(abs(one.true - other.true))
+
+    def part(self, n: int, whole: Count) -> int | None:
+        """How many of a group have something. Those who do not are a count too."""
+        if whole.shown is None or n > whole.true or not self.are_apart(self.whole(n), whole):
+            return None
+        return self.count(n)
+
+    def share(self, share: float | None, whole: Count) -> float | None:
+        return None if share is None else ratio(self.part(round(share * whole.true), whole), whole)
+
+    def nearest(self, n: int, known: Iterable[Count]) -> Count:
+        """A count, or else the `known` one from which subtracting it would leave a small one."""
+        near = (other for other in known if not self.are_apart(self.whole(n), other))
+        return min(near, key=lambda other: abs(other.true - n), default=self.whole(n))
+
+    def beside(self, n: int, known: list[Count]) -> Count:
+        """A group that may be nearly one of the `known` ones. If it is not, it joins them."""
+        other = self.nearest(n, known)
+        if other not in known:
+            known.append(other)
+        may_stand_in = other.true == n or (other.shown or 0) >= _LARGE_GROUP * self.least
+        return Count(n, other.shown if may_stand_in else None)
+
+    def aligned[K](self, cells: Mapping[K, int], totals: Iterable[int]) -> dict[K, int]:
+        """Cells that nearly add up to one of `totals` are made to, by changing the largest."""
+        gap = min((total - sum(cells.values()) for total in totals), key=abs, default=0)
+        if not cells or self.allows(abs(gap)):
+            return dict(cells)
+        largest = max(cells, key=cells.__getitem__)
+        return {**cells, largest: max(0, cells[largest] + gap)}
+
+    def cells[K: Hashable](
+        self, true: Mapping[K, int], lines: Iterable[Sequence[K]] | None = None
+    ) -> dict[K, int | None]:
+        """A table in which the sum of each of `lines` may be known. By default it is one line."""
+        shown = {key: self.count(n) for key, n in true.items()}
+        lines = [list(true)] if lines is None else list(lines)
+        is_settled = False
+        while not is_settled:
+            is_settled = True
+            for line in lines:
+                open_cells = [key for key in line if shown[key] is not None]
+                hidden = [true[key] for key in line if shown[key] is None and true[key] > 0]
+                if hidden:
+                    is_exposed = len(hidden) == 1 or not self.allows(sum(hidden))
+                else:  # one cell holds everybody
+                    is_exposed = len(open_cells) == 1 < len(line)
+                if is_exposed and open_cells:
+                    shown[min(open_cells, key=lambda key: shown[key] or 0)] = None
+                    is_settled = False
+        return shown
+
+    def total(self, parts: Iterable[Count]) -> Count:
+        """The sum of what is shown, and of the withheld parts if together they are enough."""
+        parts = list(parts)
+        withheld = self.count(sum(part.true for part in parts if part.shown is None))
+        shown = sum(part.shown or 0 for part in parts) + (withheld or 0)
+        return Count(sum(part.true for part in parts), shown or None)
+
+    def steps(self, running: Iterable[int]) -> list[int]:
+        """A running total from zero, which stays as it was until it has moved by enough."""
+        last, held = Count(0, 0), []
+        for n in running:
+            now = Count(n, (n + self.round_to // 2) // self.round_to * self.round_to)
+            if self.are_apart(now, last):
+                last = now
+            held.append(last.shown or 0)
+        return held
+
+    def ever(self, counts: Sequence[int], at_risk: Sequence[Count]) -> list[int | None]:
+        """How many have had something by each time.
+
+        While the same people are at risk, the difference between two times is a count.
+        """
+        shown: list[int | None] = []
+        for n, whole in zip(counts, at_risk, strict=True):
+            now = Count(n, self.part(n, whole))
+            earlier = (
+                Count(counts[i], then)
+                for i, then in enumerate(shown)
+                if then is not None and at_risk[i].shown == whole.shown
+            )
+            shown.append(now.shown if all(self.are_apart(now, e) for e in earlier) else None)
+        return shown
+
+
+PRESETS: dict[str, Rule] = {
+    "default": Rule("phenotrail's default rule", 11),
+    "opensafely": Rule("OpenSAFELY's rule", 8),
+    "nhs-sde": Rule("the NHS England Secure Data Environment's rule", 10),
+    "cms": Rule("the CMS cell size suppression policy", 11),
+    "all-of-us": Rule("the All of Us dissemination policy", 21),
+    "ukb": Rule("UK Biobank's rule", 5),
+}
+
+
+def ratio(part: int | None, whole: Count | int | None) -> float | None:
+    """Of two protected counts."""
+    below = whole.shown if isinstance(whole, Count) else whole
+    return None if part is None or not below else round(part / below, 4)
+
+
+def significant(value: float | None, digits: int) -> float | None:
+    return None if value is None else float(f"{value:.{digits}g}")
+
+
+def coarse(value: float | None, spread: float | None) -> float | None:
+    """A mean or quantile, to the second digit of the spread: too few to give back a count."""
+    if value is None or not spread:
+        return None
+    return round(value, 1 - math.floor(math.log10(spread))) + 0.0
+
+
+def bound(p_value: float | None) -> float | None:
+    """An exact test's p-value would give back its counts."""
+    return None if p_value is None else next((b for b in _P_VALUE_BOUNDS if p_value <= b), 1.0)

@@ -1,0 +1,84 @@
+"""The verdict, and the checks behind it."""
+
+from typing import Any
+
+from phenotrail.export import wording
+from phenotrail.export.groups import Groups
+from phenotrail.export.rules import Count, Rule, ratio
+from phenotrail.export.source import Row, Source, Tables, grouped
+
+# Scores of models over the whole cohort, with no count in the columns that may leave.
+_SCORES = (
+    *("results.metrics", "results.training_history", "results.gains", "results.elbow"),
+    "results.drift",
+)
+_SETTING = ("n_neighbors", "min_dist")
+
+
+def validity_tables(source: Source, rule: Rule, groups: Groups) -> Tables:
+    verdicts = source.rows("results.verdict")
+    for row in verdicts:
+        row["reason"] = wording.verdict_reason(row["verdict"], row["reason"], groups.cases.shown)
+    if groups.cases.shown is None:
+        return {"results.verdict": verdicts}
+    held_out: list[Count] = []
+    return {
+        **{table: source.rows(table) for table in _SCORES},
+        "results.verdict": verdicts,
+        "results.gaps": [
+            row for row in source.rows("results.gaps", then="") if rule.allows(row["people"])
+        ],
+        "results.stability": [
+            row
+            for row in source.rows("results.stability")
+            if row["cluster"] not in groups.sizes or groups.is_shown(row["cluster"])
+        ],
+        "results.influences": _beside(source.rows("results.influences"), rule, groups.totals),
+        "results.count_baseline": _beside(source.rows("results.count_baseline"), rule, held_out),
+        "results.foretelling": _foretelling(source, rule, held_out),
+        "results.sweep_similarity": _sweep(source, rule),
+    }
+
+
+def _beside(rows: list[Row], rule: Rule, known: list[Count]) -> list[Row]:
+    return [
+        row | {"people": rule.beside(row["people"], known).shown}
+        for row in rows
+        if rule.allows(row["people"])
+    ]
+
+
+def _foretelling(source: Source, rule: Rule, held_out: list[Count]) -> list[Row]:
+    protected = []
+    for row in source.rows("results.foretelling"):
+        if not rule.allows(row["people"]):
+            continue
+        people = rule.beside(row["people"], held_out)
+        shares = {name: rule.share(row[name], people) for name in ("accuracy", "baseline_accuracy")}
+        kappa = None if shares["accuracy"] is None else row["kappa"]
+        protected.append(row | shares | {"people": people.shown, "kappa": kappa})
+    return protected
+
+
+def _sweep(source: Source, rule: Rule) -> list[Row]:
+    """Each pair of settings gives a table of the same people, whose margins are the sizes."""
+    rows = source.rows("results.sweep_similarity")
+
+    def ends(row: Row) -> list[tuple[Any, ...]]:
+        return [tuple(row[p + c] for c in (*_SETTING, "cluster")) for p in ("", "other_")]
+
+    sizes = {}
+    for own in grouped((row for row in rows if len(set(ends(row))) == 1), *_SETTING).values():
+        true = {ends(row)[0]: row["shared_people"] for row in own}
+        sizes |= {key: Count(true[key], n) for key, n in rule.cells(true).items()}
+    protected = []
+    for row in rows:
+        one, other = (sizes[key] for key in ends(row))
+        if one.shown and other.shown:
+            smaller = min(one.shown, other.shown)
+            shared = min(smaller, rule.nearest(row["shared_people"], [one, other]).shown or 0)
+            either = one.shown + other.shown - shared
+            protected.append(
+                row | {"overlap": ratio(shared, smaller), "jaccard": ratio(shared, either)}
+            )
+    return protected

@@ -1,0 +1,154 @@
+"""Writing an export's folder, whole or not at all."""
+
+import csv
+import json
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from phenotrail import access, database, disk, report
+from phenotrail.errors import UserError
+from phenotrail.export import manifest
+from phenotrail.export.allowed import ALLOWED
+from phenotrail.export.protecting import protected_database
+from phenotrail.export.rules import Rule
+from phenotrail.export.source import Row, Source
+from phenotrail.workspace import Workspace
+
+_TABLE_FOLDER = "subgroups"
+_FORMULA = re.compile(r"\s*[=+@-]|[\t\r\n]")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?")
+
+
+def write_export(
+    workspace: Workspace,
+    out: Path,
+    rule: Rule,
+    only_study: str | None,
+    readable_by: str,
+    show: Callable[[str, float, float], None],
+) -> list[Path]:
+    target = _destination(workspace, out)
+    with workspace.reader() as reader:
+        studies = _studies(workspace, reader, only_study)
+        with _whole(target, out) as draft:
+            entries = []
+            for study in studies:
+                label = f"Exporting {study or _TABLE_FOLDER}"
+                show(label, 0, 1)
+                with protected_database(Source(reader, study), rule) as protected:
+                    entries += _write_study(protected, study, rule, draft)
+                show(label, 1, 1)
+            manifest.write(draft, rule, entries)
+            access.allow(readable_by, draft)
+    return sorted(path for path in target.rglob("*") if path.is_file())
+
+
+def _destination(workspace: Workspace, out: Path) -> Path:
+    target = out.expanduser().resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise UserError(f"{out} is in the way. An export needs a new or empty folder.")
+    own = (workspace.models, workspace.reports, workspace.previous, workspace.root / ".phenotrail")
+    if any(map(target.is_relative_to, own)):
+        raise UserError(f"{out} is in a folder that a run may replace. Name another.")
+    if not target.parent.is_dir():
+        raise UserError(f"There is no folder {target.parent} to write {target.name} in.")
+    return target
+
+
+def _studies(
+    workspace: Workspace, reader: duckdb.DuckDBPyConnection, only: str | None
+) -> list[str | None]:
+    """None stands for the task of `phenotrail subgroups`."""
+    if not workspace.settings_file.is_file():
+        if only is not None:
+            raise UserError(f"{workspace.root} holds a table's subgroups, and has no studies.")
+        return [None]
+    studies = []
+    if {"results.verdict", "results.cluster_demographics"} <= database.table_names(reader):
+        query = """
+            select study from results.verdict
+            where verdict = 'too_few' or study in (select study from results.cluster_demographics)
+            order by study
+        """
+        studies = [study for (study,) in reader.execute(query).fetchall()]
+    if not studies:
+        raise UserError("No study has results to export. Finish one with 'phenotrail run'.")
+    if only is not None and only not in studies:
+        raise UserError(f"There are no results of '{only}'. There are of: {', '.join(studies)}.")
+    return studies if only is None else [only]
+
+
+@contextmanager
+def _whole(target: Path, given: Path) -> Iterator[Path]:
+    """A rename replaces an empty folder, and fails if anything has been put there meanwhile."""
+    try:
+        scratch = tempfile.TemporaryDirectory(prefix=".unfinished-", dir=target.parent)
+    except OSError as error:
+        raise UserError(f"Cannot write in {target.parent}: {error.strerror}.") from None
+    with scratch:
+        draft = Path(scratch.name, "export")
+        draft.mkdir()
+        yield draft
+        disk.flush(draft)
+        try:
+            draft.rename(target)
+        except OSError as error:
+            raise UserError(
+                f"Cannot put the export at {given}: {error.strerror}. Name a new folder."
+            ) from None
+
+
+def _write_study(
+    protected: duckdb.DuckDBPyConnection, study: str | None, rule: Rule, root: Path
+) -> list[manifest.Entry]:
+    folder = root / (study or _TABLE_FOLDER)
+    for part in ("tables", "figures"):
+        (folder / part).mkdir(parents=True)
+    if study is None:
+        [(name,)] = protected.execute("select task from subgroups.summary").fetchall()
+        page = report.table_page(protected, name, rule.sentence)
+    else:
+        name, page = study, report.study_page(protected, study, rule.sentence)
+    (folder / "report.html").write_text(page, encoding="utf-8")
+    entries = [manifest.Entry(folder / "report.html", "The report, made from the tables alone.")]
+
+    files = {}
+    for table in sorted(database.table_names(protected)):
+        allowed = ALLOWED[table]
+        if rows := Source(protected, study).rows(table, then=""):
+            columns = {c: allowed.kinds[c] for c in rows[0] if c in allowed.kinds}
+            files[table] = folder / "tables" / f"{table}.csv"
+            _write_csv(files[table], list(columns), rows)
+            entries.append(manifest.Entry(files[table], allowed.what, len(rows), columns))
+    for key, figure in report.figures(protected, name).items():
+        drawn_from = [path for table, path in files.items() if re.search(rf"{table}\b", figure.sql)]
+        for suffix in (".svg", ".pdf"):
+            # A figure may be called after an outcome, whose name is the user's.
+            stem = re.sub(r"[^A-Za-z0-9_-]+", "_", key)[:80]
+            while (path := folder / "figures" / f"{stem}{suffix}").exists():
+                stem += "_"
+            figure.save(path)
+            entries.append(manifest.Entry(path, figure.caption, drawn_from=drawn_from))
+    return entries
+
+
+def _write_csv(path: Path, columns: list[str], rows: list[Row]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        # All text is quoted, as some spreadsheets split at semicolons.
+        writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_STRINGS)
+        writer.writerow(columns)
+        writer.writerows([_cell(row[column]) for column in columns] for row in rows)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        return f"'{value}"
+    return value
