@@ -13,7 +13,7 @@ from phenotrail.errors import UserError
 from phenotrail.ml.dmnn import analysis
 from phenotrail.ml.dmnn.evaluation import Labelled
 from phenotrail.ml.dmnn.screening import flags
-from phenotrail.report.subgroups import table_page
+from phenotrail.report import table_page
 from phenotrail.settings import plain_name
 from phenotrail.subgroups.reading import GAPS, read_table
 from phenotrail.subgroups.schema import WRITTEN

@@ -1,0 +1,256 @@
+"""The findings in plain words, which open the page."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from phenotrail.report.blocks import Section, Widget
+from phenotrail.report.results import Results, Row, Rows
+from phenotrail.report.sections import cards, checks, courses, prognosis
+from phenotrail.report.wording import (
+    capital,
+    count,
+    counted,
+    listed,
+    number,
+    percent,
+    plain,
+    span,
+    years,
+)
+
+_LONGEST_HORIZON = 10
+_SMALL_COHORT = 1000
+_THEMES_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Point:
+    text: str
+    status: str = "note"
+    """passed, doubt or note."""
+
+
+def section(results: Results) -> Section:
+    if not results.verdict:
+        return Section("answer", "Summary", [])
+    trust = list(_trust(results))
+    questions = {
+        "Can this be trusted?": trust,
+        "What do the cases have?": [] if results.is_divided else list(_commonest(results)),
+        "Who does worse?": list(_outcomes(results)),
+        "Do risk factors differ between patients?": list(_subgroups(results)),
+    }
+    values = {
+        "headline": _headline(results),
+        "meaning": _meaning(results, trust),
+        "clusters": list(_clusters(results)) if results.is_divided else [],
+        "questions": {question: points for question, points in questions.items() if points},
+    }
+    return Section("answer", "Summary", [Widget("answer", values)])
+
+
+def _headline(results: Results) -> str:
+    verdict, cases = results.verdict["verdict"], counted(results.cases, "case")
+    if verdict == "subtypes":
+        k = results.verdict["supported_k"] or results.verdict["k"]
+        if results.rules.get("recipe") == "paper" and not results.rules.get("k"):
+            k = results.verdict["k"]
+        return f"{k} subtypes among {cases}"
+    return {
+        "gradient": f"No subtypes among {cases}, but a gradient of severity",
+        "none": f"No subtypes among {cases}",
+        "too_few": f"Too few to cluster: {cases}",
+    }[verdict]
+
+
+def _meaning(results: Results, trust: list[Point]) -> str:
+    verdict = results.verdict["verdict"]
+    if verdict == "too_few":
+        return (
+            "Nothing can be said about subtypes from so few. The next section shows where people "
+            "were left out: check the code list and the cohort's rules, or use a larger extract."
+        )
+    if verdict == "subtypes":
+        doubts = sum(point.status == "doubt" for point in trust)
+        return "The cases follow distinct courses. " + (
+            f"Treat them with caution: {counted(doubts, 'check')} below raised a doubt."
+            if doubts
+            else "No check below raised a doubt, but only other data can confirm them."
+        )
+    if verdict == "gradient":
+        return "Cases differ in how much illness they have, and do not fall into separate groups."
+    return "Cases neither fall into separate groups nor differ reliably in severity."
+
+
+def _trust(results: Results) -> Iterator[Point]:
+    verdict, drift = results.verdict, results.drift
+    if reason := verdict["reason"]:
+        status = "passed" if verdict["verdict"] == "subtypes" else "note"
+        # The sentence is stored with the fit, and a refresh does not recount its cases.
+        yield Point(f"When the models were fitted: {reason}" if drift else reason, status)
+    if results.is_divided:
+        if len(results.clusters) > (verdict["supported_k"] or 1) and results.rules.get("k"):
+            yield Point(
+                f"The settings force {len(results.clusters)} clusters, which is more than the "
+                "evidence supports.",
+                "doubt",
+            )
+        yield from _stability(checks.stability(results))
+        yield from _influences(checks.influences(results))
+        if verdict["verdict"] == "subtypes" and (results.cases or 0) < _SMALL_COHORT:
+            yield Point(
+                "In a cohort this small, a continuum of pace can pass for subtypes. Check that the "
+                "clusters differ in more than timing."
+            )
+    elif verdict["verdict"] != "too_few":
+        yield Point(
+            "This is a lack of evidence for subtypes. With few cases, or few records each, real "
+            "ones are missed."
+        )
+    if drift:
+        beyond = [row["measure"] for row in drift if row["calls_for_refit"]]
+        yield Point(
+            "The data have changed since the fit. The verdict, the stability and the outcome "
+            "subgroups' scores are those of the fit, and the other counts are today's. "
+            + (f"A refit is due, for: {listed(beyond)}." if beyond else "The drift is small."),
+            "doubt" if beyond else "note",
+        )
+
+
+def _stability(rows: Rows) -> Iterator[Point]:
+    if not (known := rows.having("jaccard")):
+        return
+    if weak := [row for row in known if row["rating"] != "stable"]:
+        which = listed(f"cluster {row['cluster']} ({number(row['jaccard'])})" for row in weak)
+        yield Point(
+            "Not every cluster comes back when the cases are resampled. A Jaccard index of 0.75 is "
+            f"the usual bar, which is missed by {which}.",
+            "doubt",
+        )
+    else:
+        lowest = number(min(row["jaccard"] for row in known))
+        yield Point(
+            f"Every cluster comes back when the cases are resampled (Jaccard index {lowest} or "
+            "more, where 0.75 is the usual bar).",
+            "passed",
+        )
+
+
+def _influences(rows: Rows) -> Iterator[Point]:
+    for row in rows.where(is_flagged=True):
+        is_artefact = row["variable"] in checks.ARTEFACTS
+        yield Point(
+            f"The clusters follow {checks.variable(row)} ({percent(row['share'])} of the "
+            f"variance), which {'points to an artefact' if is_artefact else 'may be real'}.",
+            "doubt",
+        )
+    if clear := sorted(map(checks.variable, rows.where(is_flagged=False).having("ari"))):
+        yield Point(f"They have little to do with {listed(clear)}.", "passed")
+
+
+def _clusters(results: Results) -> Iterator[Row]:
+    sizes = results.table("results.cluster_demographics", "cluster")
+    names = results.table("results.cluster_names")
+    for cluster, key in results.clusters.items():
+        share = cards.share_of_cases(results, cluster)
+        yield {
+            "number": cluster,
+            "key": key,
+            "size": capital(counted(sizes.where(cluster=cluster).first("size"), "case"))
+            + (f", {percent(share)}" if share else ""),
+            "description": names.where(cluster=cluster).first("description"),
+        }
+
+
+def _commonest(results: Results) -> Iterator[Point]:
+    rows = courses.prevalence(results).having("prevalence", "people_at_risk")
+    # The latest time at which at least half as many are observed as ever are.
+    most = max(rows.distinct("people_at_risk"), default=0)
+    times = [row["years_from_index"] for row in rows if 2 * row["people_at_risk"] >= most]
+    if times:
+        then = sorted(rows.where(years_from_index=max(times)), key=lambda row: -row["prevalence"])
+        themes = "; ".join(
+            f"{r['theme']}, {percent(r['prevalence'])}" for r in then[:_THEMES_NAMED]
+        )
+        yield Point(f"The commonest themes by year {years(max(times))} are: {themes}.")
+
+
+def _outcomes(results: Results) -> Iterator[Point]:
+    curves, ratios = prognosis.survival(results), prognosis.hazard_ratios(results)
+    scores = prognosis.concordance(results).having("concordance", "gain", "gain_low", "gain_high")
+    for outcome in dict.fromkeys([*curves.distinct("outcome"), *ratios.distinct("outcome")]):
+        name, own = capital(plain(outcome)), ratios.where(outcome=outcome)
+        sentences = [
+            *_risks(results, curves.where(outcome=outcome)),
+            *_contrasts(own.having("hazard_ratio", "hazard_ratio_low", "hazard_ratio_high")),
+            *map(_gain, scores.where(outcome=outcome)),
+        ]
+        yield Point(f"{name}: {' '.join(sentences) or 'there are too few events to say.'}")
+    if curves:
+        yield Point(
+            f"Outcomes are counted from {prognosis.landmark(results)}. These are associations, "
+            "not causes."
+        )
+
+
+def _risks(results: Results, rows: Rows) -> Iterator[str]:
+    curves = [prognosis.followed(curve) for curve in rows.by("cluster").values()]
+    times = [set(curve.distinct("years_from_landmark")) for curve in curves if len(curve) > 1]
+    shared = [t for t in set.intersection(*times or [set()]) if 0 < t <= _LONGEST_HORIZON]
+    if not shared:
+        return
+    horizon = max(shared)
+    then = [row for curve in curves for row in curve.where(years_from_landmark=horizon)]
+    least, *_, most = sorted(then * 2, key=lambda row: row["cumulative_incidence"])
+    low, high = (percent(row["cumulative_incidence"]) for row in (least, most))
+    if not results.is_divided:
+        yield f"the risk within {span(horizon)} is {high}."
+    elif len(then) == len(results.clusters) and low != high:
+        yield (
+            f"the unadjusted risk within {span(horizon)} is highest in cluster {most['cluster']} "
+            f"({high}) and lowest in cluster {least['cluster']} ({low})."
+        )
+    else:
+        risks = (f"{percent(r['cumulative_incidence'])} in cluster {r['cluster']}" for r in then)
+        yield f"the unadjusted risk within {span(horizon)} is {listed(risks)}."
+
+
+def _contrasts(rows: Rows) -> Iterator[str]:
+    def stated(row: Row) -> str:
+        low, high = number(row["hazard_ratio_low"]), number(row["hazard_ratio_high"])
+        return f"hazard ratio {number(row['hazard_ratio'])}, 95% interval {low} to {high}"
+
+    def way(row: Row) -> str:
+        return "worse" * (row["hazard_ratio_low"] > 1) + "better" * (row["hazard_ratio_high"] < 1)
+
+    if clusters := rows.where(term="cluster"):
+        clear = [f"cluster {r['cluster']} does {way(r)} ({stated(r)})" for r in clusters if way(r)]
+        yield (
+            f"After adjustment, and against cluster 0, {listed(clear)}."
+            if clear
+            else "After adjustment, no cluster clearly differs from cluster 0."
+        )
+    for row in rows.where(term="severity"):
+        does = f"does {way(row)}" if way(row) else "does not clearly differ"
+        yield f"A case with twice the severity {does} ({stated(row)})."
+
+
+def _gain(row: Row) -> str:
+    change = "not clearly better"
+    if row["gain_low"] > 0 or row["gain_high"] < 0:
+        change = "better" if row["gain"] > 0 else "worse"
+    return (
+        f"In held-out cases, prediction is {change} than from age and sex alone (concordance "
+        f"{number(row['concordance'])} against {number(row['concordance'] - row['gain'])})."
+    )
+
+
+def _subgroups(results: Results) -> Iterator[Point]:
+    for row in results.table("subgroups.summary"):
+        if row["k"] == 1:
+            yield Point(f"Not clearly. For {row['outcome']}, one model serves everybody.")
+        elif row["k"]:
+            yield Point(
+                f"For {row['outcome']}, the model has {count(row['k'])} outcome subgroups, each "
+                "with risk factors of its own. They are found apart from any clusters."
+            )
