@@ -44,6 +44,22 @@ def found(table):
     return phenotrail.open(out)
 
 
+def test_the_export_of_a_table_holds_no_row(found, tmp_path):
+    cli("export", found.root, tmp_path, "--rule", "all-of-us").succeeded()
+    tables = tmp_path / "subgroups/tables"
+    assert not {"assignments", "tsne"} & {path.suffixes[0][1:] for path in tables.iterdir()}
+    sizes = pl.read_csv(tables / "subgroups.descriptions.csv")["size"]
+    true = found.sql("select size from subgroups.descriptions order by subgroup")["size"]
+    assert sizes.to_list() == [5 * round(n / 5) for n in true]
+    # Two rows have no outcome.
+    assert pl.read_csv(tables / "subgroups.summary.csv")["fitted_rows"].item() == sizes.sum()
+    bins = pl.read_csv(tables / "subgroups.calibration.csv")
+    assert (bins["observed"] * bins["n_rows"]).round().min() >= 25
+    profiles = pl.read_csv(tables / "subgroups.profiles.csv").filter(feature="x0")
+    assert profiles["median"].count() == 2
+    assert "All of Us" in (tmp_path / "subgroups/report.html").read_text()
+
+
 def test_every_row_is_assigned_to_its_planted_subgroup(found, table):
     assigned = found.sql("from subgroups.assignments order by row_id")
     assert assigned["row_id"][:2].to_list() == ["00000", "00001"]

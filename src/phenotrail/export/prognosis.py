@@ -37,13 +37,19 @@ def prognosis_tables(source: Source, rule: Rule, groups: Groups) -> Tables:
     # The people who lack another outcome are a part of those who are alive.
     known: dict[int, list[Count]] = defaultdict(list)
     if len(groups.sizes) == 1:
-        known[0] = [rule.whole(people) for people in groups.known(0)]
+        [lone] = groups.sizes
+        known[lone] = [rule.whole(people) for people in groups.known(lone)]
     rows = source.rows("results.survival", then="order by outcome != 'death', 2, 3, 4")
     for outcome, of_outcome in grouped(rows, "outcome").items():
         by_cluster = grouped(of_outcome, "cluster")
         last = max(row["years_from_landmark"] for row in of_outcome)
         first = {cluster: own[0]["people_at_risk"] for cluster, own in by_cluster.items()}
-        for cluster, n in rule.aligned(first, groups.known()).items():
+        starts = rule.aligned(first, groups.known())
+        is_open = rule.cells(starts, [[cluster for cluster, n in starts.items() if n]])
+        for cluster, n in starts.items():
+            # With late entry, a large cluster may start with few.
+            if not groups.is_shown(cluster) or (rule.allows(n) and not is_open[cluster]):
+                continue
             start = rule.nearest(n, (count for count in known[cluster] if count.shown))
             known[cluster].append(start)
             grid = [
@@ -97,6 +103,8 @@ def _curve(rule: Rule, rows: list[Row], start: Count) -> tuple[list[Row], Count]
     if intervals:
         for stop, estimates in zip(stops, _estimates(intervals), strict=True):
             protected[stop] |= estimates | {"events": events[stop] or None}
+    while protected and len(protected[-1]) == len(keys):
+        protected.pop()
     last = max(i for i in range(len(rows)) if i == 0 or events[i] != events[i - 1])
     return protected, Count(rows[last]["events"] if last else 0, events[last] or None)
 

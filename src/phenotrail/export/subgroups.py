@@ -43,7 +43,7 @@ def subgroup_tables(
     ids = {row["feature"] for row in flags if row["flag"] == "id"}
     profiles = _features(rule, source.rows("subgroups.profiles", then=""), "subgroup", sizes)
     overall = _features(rule, statistics, "outcome_group", by_outcome | {ALL: fitted})
-    rare = {name: feature.rare_levels() for name, feature in profiles.items()}
+    rare = {name: {None} if name in ids else own.rare_levels() for name, own in profiles.items()}
     # In a study, a feature's name is a condition that somebody has.
     unnamed = {name for name, levels in rare.items() if None in levels and source.study}
     shown_overall = [r for name, own in overall.items() if name not in ids for r in own.protected()]

@@ -129,11 +129,7 @@ def _write_study(
     for key, figure in report.figures(protected, name).items():
         drawn_from = [path for table, path in files.items() if re.search(rf"{table}\b", figure.sql)]
         for suffix in (".svg", ".pdf"):
-            # A figure may be called after an outcome, whose name is the user's.
-            stem = re.sub(r"[^A-Za-z0-9_-]+", "_", key)[:80]
-            while (path := folder / "figures" / f"{stem}{suffix}").exists():
-                stem += "_"
-            figure.save(path)
+            figure.save(path := folder / "figures" / f"{key}{suffix}")
             entries.append(manifest.Entry(path, figure.caption, drawn_from=drawn_from))
     return entries
 

@@ -1,0 +1,236 @@
+"""Attempts to get a small count back from what an export shows."""
+
+from itertools import combinations, pairwise
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from made_up_results import people, source_of, true_curve
+from scipy.optimize import linprog
+
+from phenotrail.errors import UserError
+from phenotrail.export import wording
+from phenotrail.export.features import Feature
+from phenotrail.export.protecting import protected_tables
+from phenotrail.export.rules import PRESETS, Count, Rule
+from phenotrail.export.source import grouped, lines
+from phenotrail.ml.dmnn.profiles import statistics
+
+DEFAULT = PRESETS["default"]
+RULES = st.sampled_from([*PRESETS.values(), Rule.named("opensafely", 10, 10)])
+COUNTS = st.one_of(st.integers(0, 25), st.integers(0, 300))
+
+
+def seeded(examples):
+    return settings(max_examples=examples, derandomize=True, database=None, deadline=None)
+
+
+@pytest.mark.parametrize(
+    ("name", "last_withheld", "first_shown"),
+    [
+        ("default", 12, 15),
+        ("opensafely", 7, 10),
+        ("nhs-sde", 9, 10),
+        ("cms", 12, 15),
+        ("all-of-us", 22, 25),
+        ("ukb", 4, 5),
+    ],
+)
+def test_each_preset_withholds_and_rounds(name, last_withheld, first_shown):
+    rule = Rule.named(name)
+    assert {rule.count(n) for n in range(last_withheld + 1)} == {None}
+    assert rule.count(last_withheld + 1) == first_shown
+    assert [rule.count(n) for n in (97, 98, 102, 103)] == [95, 100, 100, 105]
+
+
+@pytest.mark.parametrize("arguments", [("none",), ("cms", 10), ("cms", None, 1), ("cms", None, 0)])
+def test_a_rule_cannot_be_loosened(arguments):
+    with pytest.raises(UserError):
+        Rule.named(*arguments)
+
+
+def recovered(rule, true, shown, sums):
+    """The cells that must be small, for somebody who knows each of `sums` exactly."""
+    keys, half = list(true), rule.round_to // 2
+    ranges = [(0, None) if shown[k] is None else (shown[k] - half, shown[k] + half) for k in keys]
+    known = {
+        "A_eq": [[key in line for key in keys] for line in sums],
+        "b_eq": [sum(true[key] for key in line) for line in sums],
+        "bounds": ranges,
+    }
+    found = []
+    for key in (key for key in keys if 0 < true[key] < rule.min_count):
+        cell = np.array([key == other for other in keys], float)
+        lowest, highest = linprog(cell, **known).fun, -linprog(-cell, **known).fun
+        if lowest > 1e-6 and highest < rule.min_count - 1e-6:
+            found.append(key)
+    return found
+
+
+def test_the_attack_beats_plain_suppression_and_rounding():
+    true = {"a": 100, "b": 50, "small": 5}
+    assert recovered(DEFAULT, true, {k: DEFAULT.count(n) for k, n in true.items()}, [[*true]])
+    assert not recovered(DEFAULT, true, DEFAULT.cells(true), [[*true]])
+
+
+@seeded(150)
+@given(RULES, st.integers(2, 4), st.integers(2, 4), st.data())
+def test_no_small_cell_follows_from_a_tables_exact_margins(rule, height, width, data):
+    true = {(i, j): data.draw(COUNTS) for i in range(height) for j in range(width)}
+    shown = rule.cells(true, lines(true, 0, 1))
+    # A margin that is itself small is withheld.
+    sums = [line for line in lines(true, 0, 1) if rule.allows(sum(true[key] for key in line))]
+    if sums:
+        unbounded = [key for key in true if not any(key in line for line in sums)]
+        bounded = {key: n for key, n in true.items() if key not in unbounded}
+        assert not recovered(rule, bounded, shown, sums)
+
+
+@seeded(25)
+@given(RULES, st.integers(0, 10**6), st.integers(30, 700), st.integers(1, 3))
+def test_no_subtraction_in_or_across_a_studys_tables_leaves_a_small_count(rule, seed, n, k):
+    source = source_of(people(seed, n, k))
+    shown = protected_tables(source, rule)
+
+    def beside_truth(table, *keys):
+        true = grouped(source.rows(table), *keys)
+        return [(true[key][0], row) for key, [row] in grouped(shown[table], *keys).items()]
+
+    def is_nothing_or_enough(difference):
+        return difference == 0 or abs(difference) >= rule.min_count
+
+    steps = beside_truth("cohort.attrition", "step_number")
+    for (_, before), (true, after) in pairwise(steps):
+        assert (before["people"] or 0) - (after["people"] or 0) == (after["removed"] or 0)
+        assert not after["removed"] or true["removed"] >= rule.min_count
+    cases, sizes = steps[-1][1]["people"], {}
+    assert shown["results.verdict"][0]["reason"].startswith(f"{cases or 'The'} cases")
+
+    for true, row in beside_truth("results.cluster_demographics", "cluster"):
+        sizes[row["cluster"]] = Count(true["size"], row["size"])
+        if row["size"]:
+            given, levels = true["people_by_ethnicity"], row["people_by_ethnicity"]
+            assert not recovered(rule, given, {e: levels.get(e) for e in given}, [[*given]])
+            women = round(true["percent_female"] * true["size"] / 100)
+            if min(women, true["size"] - women) < rule.min_count:
+                assert (row["percent_female"], row["percent_male"]) == (None, None)
+    if cases:
+        assert is_nothing_or_enough(cases - sum(size.shown or 0 for size in sizes.values()))
+        true_sizes, shown_sizes = ({c: size[i] for c, size in sizes.items()} for i in (0, 1))
+        assert len(sizes) == 1 or not recovered(rule, true_sizes, shown_sizes, [[*sizes]])
+
+    points = beside_truth("results.theme_prevalence", "cluster", "years_from_index")
+    for true, row in points:
+        if row["people_with_theme"]:
+            without = true["people_at_risk"] - true["people_with_theme"]
+            assert min(true["people_with_theme"], without) >= rule.min_count
+            assert row["people_at_risk"] - row["people_with_theme"] >= rule.min_count
+            assert row["prevalence"] == round(row["people_with_theme"] / row["people_at_risk"], 4)
+    for (true, row), (later_true, later) in combinations(points, 2):
+        if row["cluster"] != later["cluster"] or not (
+            row["people_at_risk"] and later["people_at_risk"]
+        ):
+            continue
+        lost = row["people_at_risk"] - later["people_at_risk"]
+        assert is_nothing_or_enough(lost)
+        if not lost and row["people_with_theme"] and later["people_with_theme"]:
+            assert (
+                abs(later_true["people_with_theme"] - true["people_with_theme"]) >= rule.min_count
+            )
+
+    keys = ("from_stage", "to_stage", "destination")
+    moves = grouped(shown["results.stage_flows"], "cluster", "from_years")
+    for step, rows in grouped(source.rows("results.stage_flows"), "cluster", "from_years").items():
+        true = {key: row["people"] for key, [row] in grouped(rows, *keys).items()}
+        seen = {key: row["people"] for key, [row] in grouped(moves.get(step, []), *keys).items()}
+        for line in lines(true, 0):
+            withheld = [true[key] for key in line if key not in seen]
+            if 0 < len(withheld) < len(line):
+                assert len(withheld) > 1 and sum(withheld) >= rule.min_count
+
+    curves = beside_truth("results.survival", "cluster", "years_from_landmark")
+    for cluster in sizes:
+        own = [(true, row) for true, row in curves if row["cluster"] == cluster]
+        stops = [(true, row) for true, row in own if row.get("survival") is not None]
+        for (true, row), (later_true, later) in pairwise(stops):
+            assert later_true["events"] - true["events"] >= rule.min_count
+            events = later["events"] - (row["events"] or 0)
+            assert events >= rule.min_count
+            if row.get("people_at_risk") and later.get("people_at_risk"):
+                assert is_nothing_or_enough(
+                    row["people_at_risk"] - later["people_at_risk"] - events
+                )
+        at_risk = [row["people_at_risk"] for _, row in own if row.get("people_at_risk")]
+        for before, after in pairwise([sizes[cluster].shown, *at_risk]):
+            assert is_nothing_or_enough(before - after)
+
+
+def test_cohorts_that_differ_in_a_few_people_give_the_same_export():
+    """In those who were removed, of a rare ethnicity, or first to die."""
+    base = people(1, 600, 1).with_columns(
+        removed_at=pl.lit(99), ethnicity=pl.Series(["a", "b"] * 300), leaves=pl.lit(14.2)
+    )
+    exports = []
+    for few in (1, 4, 10):
+        is_few = pl.int_range(pl.len()) < 2 * few
+        is_few &= pl.col("ethnicity") == "a"
+        changed = base.with_columns(
+            ethnicity=pl.when(is_few).then(pl.lit("rare")).otherwise("ethnicity"),
+            leaves=pl.when(is_few).then(2.0).otherwise("leaves"),
+        )
+        removed = base.head(few).with_columns(removed_at=pl.lit(2))
+        tables = protected_tables(source_of(pl.concat([changed, removed])), DEFAULT)
+        kept = ("cohort.attrition", "results.cluster_demographics", "results.cluster_paths")
+        exports.append([tables[name] for name in (*kept, "results.survival")])
+    assert exports[0] == exports[1] == exports[2]
+    assert exports[0][1][0]["people_by_ethnicity"] == {"b": 300}
+
+
+def test_a_protected_curve_follows_the_true_one_despite_late_entry_and_competing_deaths():
+    rng, source = np.random.default_rng(0), source_of(people(0, 100, 1))
+    enters = np.maximum(0, rng.uniform(-3, 6, 3000))
+    lasts, cause = rng.exponential(6, 3000), rng.integers(3, size=3000)
+    true = true_curve(enters + lasts, cause == 0, enters, cause == 1)
+    source.connection.register("late", true.to_arrow())
+    source.connection.execute("""
+        create or replace table results.survival as
+        select 's' as study, 'stroke' as outcome, 0 as cluster, * from late
+    """)
+    shown = pl.DataFrame(protected_tables(source, DEFAULT)["results.survival"])
+    both = shown.drop_nulls("survival_low").join(true, "years_from_landmark")
+    assert len(both) > 10
+    for column in ("survival", "survival_low", "cumulative_incidence", "cumulative_incidence_high"):
+        assert (both[column] - both[f"{column}_right"]).abs().max() < 0.012
+
+
+@seeded(60)
+@given(RULES, st.lists(st.tuples(COUNTS, COUNTS), min_size=1, max_size=3), st.integers(0, 3))
+def test_no_mean_gives_back_a_small_count(rule, groups, kind):
+    """A flag, a code of 1 or 2, a text, or an amount that is mostly zero."""
+    groups = [(some, others + 30) for some, others in groups]
+    has = np.concatenate([np.repeat([1, 0], group) for group in groups])
+    values = [has, has + 1, np.where(has, "y", "n"), has * np.linspace(3, 9, len(has))][kind]
+    label = np.repeat(range(len(groups)), [sum(group) for group in groups])
+    rows = statistics(pl.DataFrame({"x": values}), {g: label == g for g in set(label)}, "g")
+    sizes = {g: rule.whole(sum(group)) for g, group in enumerate(groups)}
+    shown = Feature(rule, "g", rows.to_dicts(), sizes).protected()
+    described = {row["g"] for row in shown if row["mean"] is not None}
+    assert all(groups[g][0] >= rule.min_count for g in described)
+    withheld = [some for g, (some, _) in enumerate(groups) if some and g not in described]
+    if described and withheld:  # the mean of all groups may be known
+        assert len(withheld) > 1 and sum(withheld) >= rule.min_count
+    for row in shown:
+        assert row["p95"] is None or sum(groups[row["g"]]) * 0.05 >= rule.min_count
+    if all(some >= 60 for some, _ in groups):
+        assert len(described) == len(groups)
+
+
+def test_sentences_and_names_give_nothing_away():
+    short = "3 cases and 2 controls are too few."
+    assert not any(map(str.isdigit, wording.verdict_reason("too_few", short, None)))
+    assert "3" not in wording.verdict_reason("none", "412 cases, of whom 3 cases differ.", 410)
+    common = wording.phrases(["Angina pectoris, unspecified", "Gout"])
+    assert wording.names_only("Early angina pectoris, later gout (2)", common)
+    assert not wording.names_only("Gout and Huntington's disease", common)
