@@ -26,6 +26,10 @@ def keyed(key: Key) -> Cell:
     return Cell(key.label, key=key)
 
 
+def heading(key: Key) -> Cell:
+    return Cell(key.short, key.name or "", key)
+
+
 @dataclass
 class Table:
     kind: ClassVar[str] = "table"
@@ -38,13 +42,16 @@ class Table:
     is_folded: bool = False
 
     @property
-    def cells(self) -> list[list[Cell]]:
-        return [[c if isinstance(c, Cell) else Cell(c or "") for c in row] for row in self.rows]
-
-    @property
-    def numeric(self) -> list[bool]:
-        columns = zip(*self.cells, strict=True)
-        return [all(_NUMERIC.fullmatch(cell.text) for cell in column) for column in columns]
+    def grid(self) -> tuple[list[str | Cell], list[bool], list[tuple[Cell, ...]]]:
+        """The headings, which columns are numeric, and the rows, without any empty column."""
+        cells = ([c if isinstance(c, Cell) else Cell(c or "") for c in row] for row in self.rows)
+        kept = [
+            (name, column)
+            for name, column in zip(self.columns, zip(*cells, strict=True), strict=True)
+            if any(cell.text not in ("", UNKNOWN) for cell in column)
+        ]
+        numeric = [all(_NUMERIC.fullmatch(cell.text) for cell in column) for _, column in kept]
+        return [name for name, _ in kept], numeric, [*zip(*(c for _, c in kept), strict=True)]
 
     def __bool__(self) -> bool:
         return bool(self.rows)

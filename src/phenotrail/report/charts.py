@@ -9,7 +9,7 @@ from phenotrail.report.palette import GREY, INK, PALE, Key
 
 type Spec = dict[str, Any]
 
-PAGE_WIDTH, WIDE, HALF, THIRD, QUARTER = 800, 620, 390, 240, 165
+PAGE_WIDTH, WIDE, HALF, THIRD, QUARTER = 800, 620, 390, 240, 160
 """The widths of plots in pixels, without their axes."""
 LINE_HEIGHT = 14
 YEARS_FROM_INDEX = "Years from the index date"
@@ -44,7 +44,8 @@ CONFIG: Spec = {
 
 def axis(title: str | None, *, scale: Spec | None = None, **options: Any) -> Spec:
     """A numeric axis. `options` are Vega-Lite's for its ticks and labels."""
-    return {"scale": {"zero": False} | (scale or {}), "axis": {"title": title} | options}
+    usual = {} if scale and "domain" in scale else {"zero": False}
+    return {"scale": usual | (scale or {}), "axis": {"title": title} | options}
 
 
 def share_axis(title: str, top: float | None = None) -> Spec:
@@ -52,9 +53,10 @@ def share_axis(title: str, top: float | None = None) -> Spec:
     return axis(title, scale=scale, format="~%")
 
 
-def time_axis(times: Iterable[float], title: str = YEARS_FROM_INDEX) -> Spec:
+def ticked_axis(times: Iterable[float], title: str = YEARS_FROM_INDEX) -> Spec:
     values = sorted(set(times))
-    return axis(title, scale={"nice": False, "padding": 10}, values=values, format="~g")
+    scale = {"nice": False, "padding": 10}
+    return axis(title, scale=scale, values=values, tickCount=len(values), format="~g")
 
 
 def hidden(low: float, high: float) -> Spec:
@@ -158,6 +160,7 @@ def rows_panel(
     points += [(value, middles[place], key) for place, value, key in dots]
     medians = ({"x": i.value, "y": y - 6, "y2": y + 6} for i, y in marks if i.box)
     drawn = [
+        layer("rule", ({"y": y} for y in middles if dots), color=PALE),
         spans(((i, y, 0, i.value) for i, y in marks if as_bars), strokeWidth=10),
         spans(((i, y, i.low, i.high) for i, y in marks), strokeWidth=2),
         spans(((i, y, *i.box) for i, y in marks if i.box), strokeWidth=12),
@@ -171,6 +174,9 @@ def rows_panel(
     for each in written:
         each["encoding"]["x"] = {"value": 0}
     layers = [*(guide("x", value) for value in guides), *drawn, *written]
+    if as_bars and guides:  # the bars grow from the middle, so their labels stand there too
+        for each in written:
+            each["encoding"]["x"], each["mark"]["align"] = {"datum": 0}, "center"
     return panel(layers, x, hidden(top, 0), width=width, height=top, title=title)
 
 

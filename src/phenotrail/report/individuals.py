@@ -15,6 +15,7 @@ from phenotrail.report.results import Results, Rows
 MOST_CASES = 25_000
 _MOST_ONSETS = 3_000_000
 _STEPS = 2**12 - 1
+_PER_DOUBLING = 20
 
 _CASES = f"""
     select person_id, any_value(cluster) as cluster, any_value(severity) as severity,
@@ -144,7 +145,7 @@ def points(results: Results) -> dict[str, Any] | None:
         bounds.append([low, high])
     cluster, severity = np.zeros(cases, "u1"), np.zeros(cases, "i1")
     cluster[seen["place"]] = seen["cluster"]
-    severity[seen["place"]] = np.rint(16 * np.log2(np.clip(seen["severity"], 1 / 64, 64)))
+    severity[seen["place"]] = np.rint(_PER_DOUBLING * np.log2(seen["severity"].clip(0.02, 50)))
 
     first = np.searchsorted(np.rint(times * 365.25), onsets["days"])
     order = np.lexsort((onsets["place"], onsets["marker"]))
@@ -156,6 +157,7 @@ def points(results: Results) -> dict[str, Any] | None:
         "times": times.tolist(),
         "bounds": bounds,
         "steps": _STEPS,
+        "severitySteps": _PER_DOUBLING,
         "markers": [
             {"type": m["marker_type"], "name": m["description"], "code": m["marker"]}
             | {"theme": m["theme"]}

@@ -106,6 +106,10 @@ class Results:
         return len(self.clusters) > 1
 
     @property
+    def is_too_few(self) -> bool:
+        return self.verdict.get("verdict") == "too_few"
+
+    @property
     def cases(self) -> int | None:
         steps = self.table("cohort.attrition", "step_number")
         return steps[-1]["people"] if steps else None

@@ -61,7 +61,9 @@ def plain(name: str) -> str:
 
 
 def capital(text: str | None) -> str:
-    return text[:1].upper() + text[1:] if text else ""
+    """As at the start of a sentence. A word such as eGFR stays as it is."""
+    text = text or ""
+    return text if text[1:2].isupper() else text[:1].upper() + text[1:]
 
 
 def lines(text: str, width: int) -> list[str]:

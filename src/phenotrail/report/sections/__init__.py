@@ -18,6 +18,9 @@ from phenotrail.report.sections import (
 
 
 def study_sections(results: Results, *, with_points: bool) -> list[Section]:
+    if results.is_too_few:
+        short = [answer.section(results), cohort.section(results), methods.of_study(results)]
+        return [section for section in short if section.blocks]
     sections = [
         answer.section(results),
         cohort.section(results),

@@ -21,6 +21,7 @@ from phenotrail.report.wording import (
 _LONGEST_HORIZON = 10
 _SMALL_COHORT = 1000
 _THEMES_NAMED = 3
+_STABLE = 0.75
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Point:
     text: str
     status: str = "note"
     """passed, doubt or note."""
+    heading: str = ""
 
 
 def section(results: Results) -> Section:
@@ -35,7 +37,7 @@ def section(results: Results) -> Section:
         return Section("answer", "Summary", [])
     trust = list(_trust(results))
     questions = {
-        "Can this be trusted?": trust,
+        "Why?" if results.is_too_few else "Can this be trusted?": trust,
         "What do the cases have?": [] if results.is_divided else list(_commonest(results)),
         "Who does worse?": list(_outcomes(results)),
         "Do risk factors differ between patients?": list(_subgroups(results)),
@@ -71,12 +73,7 @@ def _meaning(results: Results, trust: list[Point]) -> str:
             "were left out: check the code list and the cohort's rules, or use a larger extract."
         )
     if verdict == "subtypes":
-        doubts = sum(point.status == "doubt" for point in trust)
-        return "The cases follow distinct courses. " + (
-            f"Treat them with caution: {counted(doubts, 'check')} below raised a doubt."
-            if doubts
-            else "No check below raised a doubt, but only other data can confirm them."
-        )
+        return f"The cases follow distinct courses. {caution(trust)}"
     if verdict == "gradient":
         return "Cases differ in how much illness they have, and do not fall into separate groups."
     return "Cases neither fall into separate groups nor differ reliably in severity."
@@ -185,7 +182,9 @@ def _outcomes(results: Results) -> Iterator[Point]:
             *_contrasts(own.having("hazard_ratio", "hazard_ratio_low", "hazard_ratio_high")),
             *map(_gain, scores.where(outcome=outcome)),
         ]
-        yield Point(f"{name}: {' '.join(sentences) or 'there are too few events to say.'}")
+        first, *rest = sentences or ["There are too few events to say."]
+        yield Point(first, heading=name)
+        yield from map(Point, rest)
     if curves:
         yield Point(
             f"Outcomes are counted from {prognosis.landmark(results)}. These are associations, "
@@ -201,18 +200,11 @@ def _risks(results: Results, rows: Rows) -> Iterator[str]:
         return
     horizon = max(shared)
     then = [row for curve in curves for row in curve.where(years_from_landmark=horizon)]
-    least, *_, most = sorted(then * 2, key=lambda row: row["cumulative_incidence"])
-    low, high = (percent(row["cumulative_incidence"]) for row in (least, most))
-    if not results.is_divided:
-        yield f"the risk within {span(horizon)} is {high}."
-    elif len(then) == len(results.clusters) and low != high:
-        yield (
-            f"the unadjusted risk within {span(horizon)} is highest in cluster {most['cluster']} "
-            f"({high}) and lowest in cluster {least['cluster']} ({low})."
-        )
-    else:
-        risks = (f"{percent(r['cumulative_incidence'])} in cluster {r['cluster']}" for r in then)
-        yield f"the unadjusted risk within {span(horizon)} is {listed(risks)}."
+    risks = [
+        percent(row["cumulative_incidence"]) + f" in cluster {row['cluster']}" * results.is_divided
+        for row in sorted(then, key=lambda row: -row["cumulative_incidence"])
+    ]
+    yield f"Within {span(horizon)}, the unadjusted risk is {listed(risks)}."
 
 
 def _contrasts(rows: Rows) -> Iterator[str]:
@@ -254,3 +246,21 @@ def _subgroups(results: Results) -> Iterator[Point]:
                 f"For {row['outcome']}, the model has {count(row['k'])} outcome subgroups, each "
                 "with risk factors of its own. They are found apart from any clusters."
             )
+            yield from subgroup_stability(results)
+
+
+def subgroup_stability(results: Results) -> Iterator[Point]:
+    rated = results.table("subgroups.descriptions", "subgroup").having("stability")
+    if rated and results.table("subgroups.summary").first("k") > 1:
+        lowest = min(row["stability"] for row in rated)
+        yield Point(
+            f"{'Every' if lowest >= _STABLE else 'Not every'} subgroup comes back in refits: the "
+            f"lowest Jaccard index is {number(lowest)}, where {_STABLE} is the usual bar.",
+            "passed" if lowest >= _STABLE else "doubt",
+        )
+
+
+def caution(trust: list[Point]) -> str:
+    if doubts := sum(point.status == "doubt" for point in trust):
+        return f"Treat them with caution: {counted(doubts, 'check')} below raised a doubt."
+    return "Only other data can confirm them."

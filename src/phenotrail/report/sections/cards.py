@@ -1,6 +1,6 @@
 """A card for each cluster."""
 
-from phenotrail.report.blocks import Cell, Section, Table, Widget, keyed, present
+from phenotrail.report.blocks import Cell, Section, Table, Widget, heading, present
 from phenotrail.report.figure import Figure
 from phenotrail.report.results import Results, Row, Rows
 from phenotrail.report.sections import checks, courses, prognosis, stages
@@ -8,6 +8,8 @@ from phenotrail.report.wording import UNKNOWN, WITHHELD, capital, count, number,
 
 _MARKERS_SHOWN = {"condition": 5, "drug": 3, "measurement": 2}
 _LEAST_DIFFERENCE = 0.05
+_LEAST_STRENGTH = 1
+"""Two standard errors of a share near a half."""
 _CARD_PLOT_WIDTH = 330
 
 
@@ -52,11 +54,12 @@ def _demographics(results: Results) -> Table:
     ]
     return Table(
         "Who is in each cluster" if results.is_divided else "Who the cases are",
-        "",
-        ["", *(keyed(results.cluster(row["cluster"])) for row in rows)],
+        "A dash marks a group that is not listed for these cases."
+        * any(UNKNOWN in x for x in lines),
+        ["", *(heading(results.cluster(row["cluster"])) for row in rows)],
         lines if rows else [],
         rows.sql,
-        "Trajectories, Table 3",
+        "trajectory paper's Table 3",
     )
 
 
@@ -101,7 +104,7 @@ def leading_markers(results: Results) -> Rows:
             window marker as (partition by cluster, marker_type, vocabulary, marker)
         )
         select * from scored
-        where largest >= {_LEAST_DIFFERENCE}
+        where largest >= {_LEAST_DIFFERENCE} and strength >= {_LEAST_STRENGTH}
         qualify dense_rank() over (
             partition by cluster, marker_type order by strength desc, vocabulary, marker
         ) <= {max(_MARKERS_SHOWN.values())}

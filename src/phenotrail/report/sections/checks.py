@@ -83,7 +83,7 @@ def _influences(results: Results) -> Table:
         if row["is_flagged"]:
             text = "Likely an artefact" if row["variable"] in ARTEFACTS else "Follows it"
             return Cell(text, is_warning=True)
-        return Cell("Unknown, or the same for all" if row["ari"] is None else "Clear")
+        return Cell("Unknown, or the same for all" if row["ari"] is None else "Not flagged")
 
     return Table(
         "What else the clusters might follow",
@@ -105,7 +105,7 @@ def _influences(results: Results) -> Table:
 
 
 def _k_axis(rows: Rows) -> charts.Spec:
-    return charts.time_axis(rows.distinct("k"), "Number of clusters")
+    return charts.ticked_axis(rows.distinct("k"), "Number of clusters")
 
 
 def _gains(results: Results) -> Figure | None:
@@ -114,7 +114,7 @@ def _gains(results: Results) -> Figure | None:
     layers = charts.curves({charts.PLAIN_ONE: [(row["k"], row["gain"]) for row in rows]})
     if supported := results.verdict.get("supported_k"):
         layers.append(charts.guide("x", supported))
-    x = charts.time_axis([*rows.distinct("k"), supported or 2], "Number of clusters")
+    x = charts.ticked_axis([*rows.distinct("k"), supported or 2], "Number of clusters")
     y = charts.axis("Log-likelihood gained per case", scale={"zero": True})
     return Figure(
         "gains",
@@ -122,7 +122,7 @@ def _gains(results: Results) -> Figure | None:
         "The dashed line is the number that the tests for gaps support.",
         rows.sql,
         [charts.panel(layers, x, y, width=charts.HALF, height=170)],
-        paper="Trajectories, in place of Figure 10" * (not results.table("results.elbow")),
+        paper="trajectory paper's Figure 10" * (not results.table("results.elbow")),
     )
 
 
@@ -161,7 +161,7 @@ def _elbow(results: Results) -> Figure | None:
         rows.sql,
         [charts.panel(layers, _k_axis(rows), y, width=charts.HALF, height=190)],
         [_EACH_SEED, _BEST_SEED],
-        "Trajectories, Figure 10",
+        "trajectory paper's Figure 10",
     )
 
 
@@ -200,7 +200,7 @@ def _sweep(results: Results) -> Figure | None:
         "diagonal are clusters that come back whatever the setting.",
         pairs.sql,
         panels,
-        paper="Trajectories, Figure 9",
+        paper="trajectory paper's Figure 9",
     )
 
 

@@ -3,10 +3,12 @@
 from phenotrail.report import charts
 from phenotrail.report.blocks import Cell, Section, Table, present
 from phenotrail.report.figure import Figure
+from phenotrail.report.palette import GREY, Key
 from phenotrail.report.results import Results, Row
 from phenotrail.report.wording import capital, count, counted, listed, number, percent, plain
 
 _BALANCED = 0.1
+_BAR = Key("", GREY)
 _MOST_BALANCE_ROWS = 12
 _REASONS = {
     2: "No GP records, or no hospital records",
@@ -94,8 +96,9 @@ def _balance_figure(results: Results) -> Figure | None:
         return None
     largest = sorted(rows, key=lambda row: -abs(row["standardised_difference"]))
     items = [
-        charts.Item(_variable(row), row["standardised_difference"])
+        charts.Item(_variable(row), value, _BAR, note=f"({number(value)})")
         for row in largest[:_MOST_BALANCE_ROWS]
+        for value in [row["standardised_difference"]]
     ]
     reach = 1.15 * max(2 * _BALANCED, abs(largest[0]["standardised_difference"]))
     x = charts.axis("Cases less controls (standard deviations)", scale={"domain": [-reach, reach]})
@@ -108,7 +111,7 @@ def _balance_figure(results: Results) -> Figure | None:
         f"One between the dashed lines, under {_BALANCED}, is usually taken as balanced.",
         rows.sql,
         [
-            charts.rows_panel(part, x, guides=(-_BALANCED, _BALANCED))
+            charts.rows_panel(part, x, as_bars=True, guides=(-_BALANCED, _BALANCED))
             for part in (items[:half], items[half:])
             if part
         ],

@@ -25,7 +25,7 @@ def commonest_themes(rows: Rows) -> dict[str, Rows]:
 
 def prevalence_figure(results: Results) -> Figure:
     rows = prevalence(results)
-    x = charts.time_axis(rows.distinct("years_from_index"))
+    x = charts.ticked_axis(rows.distinct("years_from_index"))
     y = charts.share_axis("Prevalence (%)", max((r["prevalence"] or 0 for r in rows), default=1))
     panels = []
     for theme, own in commonest_themes(rows).items():
@@ -42,7 +42,7 @@ def prevalence_figure(results: Results) -> Figure:
         rows.sql,
         panels,
         [results.cluster(n) for n in sorted(rows.distinct("cluster"))],
-        "Trajectories, Figure 7",
+        "trajectory paper's Figure 7",
     )
 
 

@@ -12,7 +12,7 @@ from phenotrail.report.results import Results, Rows
 from phenotrail.report.wording import capital, count, counted, number, years
 
 _TITLES = {"condition": "Conditions", "drug": "Drugs", "measurement": "Measurements"}
-_IN_PAPER = {"condition": "Trajectories, Table 1", "drug": "Trajectories, Table 2"}
+_IN_PAPER = {"condition": "trajectory paper's Table 1", "drug": "trajectory paper's Table 2"}
 _NO_THEME = Key("No theme", GREY, "circle")
 _LABEL_ROOM = 0.05
 
@@ -62,7 +62,7 @@ def _paths(results: Results) -> Figure | None:
             "x2": round(cell["u1"] + cell["width"] / 2, 4),
             "y": round(cell["u2"] - cell["height"] / 2, 4),
             "y2": round(cell["u2"] + cell["height"] / 2, 4),
-            "opacity": round(0.08 + 0.6 * math.sqrt(cell["people"] / most), 2),
+            "opacity": round(0.06 + 0.6 * math.log1p(cell["people"]) / math.log1p(most), 2),
         }
         for cell in filled
     )
@@ -80,9 +80,12 @@ def _paths(results: Results) -> Figure | None:
         charts.layer("line", line, strokeWidth=2),
         charts.layer("point", dots[::-1], stroke="white", strokeWidth=1),
     ]
-    x, y = (charts.axis(f"{u} (no units)", grid=False) for u in ("u1", "u2"))
+    x, y = (
+        charts.axis(f"{u} (no units)", scale={"nice": False, "padding": 12}, grid=False)
+        for u in ("u1", "u2")
+    )
     sizes = f"Marks grow from year {years(times[0])} to year {years(times[-1])}. " if times else ""
-    shades = f"Darker cells hold more cases, up to {count(most)}." if filled else ""
+    shades = f"Darker cells hold more cases, up to {count(most)}, on a log scale." if filled else ""
     return Figure(
         "map",
         "Each cluster's mean path" if results.is_divided else "The cases' mean path",
@@ -90,7 +93,7 @@ def _paths(results: Results) -> Figure | None:
         ";\n\n".join(rows.sql for rows in (paths, cells) if rows),
         [charts.panel(layers, x, y, width=charts.WIDE, height=400)],
         [results.cluster(n) for n in paths.distinct("cluster")],
-        "Trajectories, Figure 6",
+        "trajectory paper's Figure 6",
     )
 
 
@@ -132,7 +135,7 @@ def _directions(markers: Rows) -> Figure:
         markers.sql,
         panels,
         list(keys.values()),
-        "Trajectories, Figure 5",
+        "trajectory paper's Figure 5",
     )
 
 

@@ -33,7 +33,7 @@ def of_study(results: Results) -> Section:
     if not rules:
         return Section("methods", "Methods", [])
     paragraphs = [" ".join(_cohort(settings, rules))]
-    was_fitted = results.verdict.get("verdict") != "too_few"
+    was_fitted = not results.is_too_few
     if was_fitted:
         steps = (_paper_steps if rules["recipe"] == "paper" else _default_steps)(settings, rules)
         paragraphs += [" ".join([*steps, *_checks(results)]), " ".join(_outcomes(results))]
@@ -250,7 +250,7 @@ def _design(results: Results) -> Figure:
             baseline="top",
         ),
     ]
-    x = charts.time_axis([*edges, *points, landmark, 0])
+    x = charts.ticked_axis([*edges, *points, landmark, 0])
     return Figure(
         "design",
         "The study's timeline",
@@ -258,7 +258,7 @@ def _design(results: Results) -> Figure:
         "several sequences. Only the time under observation is used.",
         _settings_sql(results),
         [charts.panel(layers, x, charts.hidden(120, 0), width=charts.WIDE, height=120)],
-        paper="Trajectories, Figures 1 and 8",
+        paper="trajectory paper's Figures 1 and 8",
     )
 
 
@@ -284,7 +284,7 @@ def _pipeline(results: Results) -> Figure:
         "",
         _settings_sql(results),
         [charts.boxes([(step, []) for step in steps])],
-        paper="Trajectories, Figures 2 to 4",
+        paper="trajectory paper's Figures 2 to 4",
     )
 
 
@@ -307,5 +307,5 @@ def _network(results: Results) -> Figure | None:
         "",
         summary.sql,
         [charts.boxes([(step, []) for step in steps])],
-        paper="DMNN, Figures 2 and 3",
+        paper="DMNN paper's Figures 2 and 3",
     )

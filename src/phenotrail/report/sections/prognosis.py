@@ -42,7 +42,7 @@ def section(results: Results) -> Section:
     )
     lead = (
         f"Each case is judged from their records up to {landmark(results)}, and only later "
-        "outcomes count. So the groups here are of those still observed then, as assigned then."
+        "outcomes count. The numbers differ from those above, as not everyone is still observed then."
     )
     return Section("outcomes", "Who does worse", blocks, lead)
 
@@ -118,7 +118,7 @@ def outcome_panels(results: Results, shown: Sequence[int], width: int) -> list[c
             *charts.curves({key: _line(curve) for key, curve in own.items()}, size=24),
             *_at_risk({results.cluster(n): whole[n] for n in shown if n in whole}, ticks),
         ]
-        x = charts.time_axis(ticks, "Years from the landmark")
+        x = charts.ticked_axis(ticks, "Years from the landmark")
         y = charts.share_axis("Cumulative incidence (%)", min(1, highest) or 0.01)
         title = capital(plain(outcome))
         panels.append(charts.panel(layers, x, y, width=width, height=_PLOT_HEIGHT, title=title))
@@ -247,7 +247,7 @@ def _severity(results: Results) -> Figure | None:
         return None
     reach = [min(b["severity_from"] for b in bands), max(b["severity_to"] for b in bands)]
     x = charts.axis(
-        "Severity (times the average, log scale)",
+        "Times the average (log scale)",
         scale={"type": "log", "domain": reach, "nice": False},
         values=[2**power for power in range(-6, 7) if reach[0] <= 2**power <= reach[1]],
         format="~g",

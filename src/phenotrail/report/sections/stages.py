@@ -50,10 +50,13 @@ def typical_course(results: Results, cluster: int) -> Table:
             if stage is not None and move["people"]:
                 present_at.setdefault(time, Counter())[stage] += move["people"]
     rows: list[list[str | Cell]] = []
+    before = None
     for time, people in sorted(present_at.items()):
         [(stage, most)] = people.most_common(1)
-        share = percent(most / people.total())
-        rows.append([years(time), keyed(_stage(results, stage)), share])
+        key = _stage(results, stage)
+        named = Cell(key.short, key=key) if stage == before else keyed(key)
+        rows.append([years(time), named, percent(most / people.total())])
+        before = stage
     caption = "The commonest stage among those observed in each year."
     if len(moves.having("people")) < len(moves):
         caption += " Withheld counts are left out of the shares."
@@ -102,7 +105,7 @@ def _sankey(links: Counter[tuple[Node, Node]], order: list[Key]) -> charts.Spec:
     sizes = leaving | arriving
     times = sorted({time for time, _ in sizes})
     fullest = max(sum(n for (t, _), n in sizes.items() if t == time) for time in times)
-    half = (times[-1] - times[0]) / 70
+    half = (times[-1] - times[0]) / 60
 
     tops, depth = {}, dict.fromkeys(times, 0.0)
     for node in sorted(sizes, key=rank):
@@ -116,7 +119,7 @@ def _sankey(links: Counter[tuple[Node, Node]], order: list[Key]) -> charts.Spec:
     numbers = [
         {"x": time, "y": top + sizes[time, key] / 2, "text": key.short.removeprefix("Stage ")}
         for (time, key), top in tops.items()
-        if key.short.startswith("Stage ") and sizes[time, key] > fullest / 22
+        if key.short.startswith("Stage ") and sizes[time, key] > fullest / 18
     ]
     bands, out, into = [], dict(tops), dict(tops)
     for place, (source, target) in enumerate(sorted(links, key=lambda ends: [*map(rank, ends)])):
@@ -137,11 +140,13 @@ def _sankey(links: Counter[tuple[Node, Node]], order: list[Key]) -> charts.Spec:
     layers = [
         charts.layer("area", bands, interpolate="basis", opacity=0.4, orient="vertical"),
         charts.layer("rect", nodes),
-        charts.layer("text", numbers, stroke="white", strokeWidth=3, strokeJoin="round"),
-        charts.layer("text", numbers),
+        charts.layer(
+            "point", ({"x": n["x"], "y": n["y"]} for n in numbers), color="white", size=190
+        ),
+        charts.layer("text", numbers, dy=1),
     ]
     y = charts.hidden(max(depth.values()), 0)
-    return charts.panel(layers, charts.time_axis(times), y, width=760, height=_HEIGHT)
+    return charts.panel(layers, charts.ticked_axis(times), y, width=760, height=_HEIGHT)
 
 
 def _stages(results: Results) -> Table:

@@ -10,11 +10,16 @@ from phenotrail.report.wording import capital, count, number
 _FACTORS, _STRATUM_FACTORS, _MOST_PANELS, _MOST_BOXES = 8, 10, 9, 9
 _DIRECTIONS = {"raises": " (raises)", "lowers": " (lowers)"}
 _DIRECTIONS_EXPLAINED = "A higher value raises or lowers the prediction, where that is clear."
+_OWN_UNIT = "Value, in the feature's own unit"
 _GREY = palette.Key("", palette.GREY)
 
 
 def factor(row: Row) -> str:
     return row["feature"] + _DIRECTIONS.get(row["direction"], "")
+
+
+def outcome_group(name: str) -> str:
+    return capital(name) + " the outcome" * (name in ("with", "without"))
 
 
 def statistics(results: Results) -> Rows:
@@ -41,7 +46,7 @@ def factors(results: Results) -> Figure:
         f"{_DIRECTIONS_EXPLAINED} These are associations, not causes.",
         rows.sql,
         [_importances(own, key, key.short, top) for key, own in keyed.items()],
-        paper="DMNN, Figure 6",
+        paper="DMNN paper's Figure 6",
     )
 
 
@@ -57,7 +62,7 @@ def strata(results: Results) -> Figure:
             _importances(own, _GREY, f"{name} ({metric} {number(own.first('score'))})", top)
             for name, own in rows.by("stratum").items()
         ],
-        paper="DMNN, Figure 1",
+        paper="DMNN paper's Figure 1",
     )
 
 
@@ -72,7 +77,8 @@ def dependence(results: Results) -> Figure:
     features = rows.having("prediction").by("feature")
     ranked = results.table("subgroups.risk_factors", "rank, subgroup").distinct("feature")
     outcome, panels = _prediction_axis(results, "Predicted"), []
-    for feature in [name for name in ranked if name in features][:_MOST_PANELS]:
+    leading = [name for name in ranked if name in features][:_MOST_PANELS]
+    for feature in sorted(leading, key=lambda name: len(features[name].distinct("level"))):
         own, levels = features[feature], sorted(features[feature].having("level").by("level"))
         if levels:
             items = [charts.Item(level, None) for level in levels]
@@ -87,7 +93,8 @@ def dependence(results: Results) -> Figure:
             palette.subgroup(subgroup): [(row["value"], row["prediction"]) for row in points]
             for subgroup, points in own.having("value").by("subgroup").items()
         }:
-            x = charts.axis("Value, in the feature's own unit", tickCount=4)
+            values = own.having("value").distinct("value")
+            x = charts.ticked_axis(values, _OWN_UNIT) if len(values) < 4 else charts.axis(_OWN_UNIT)
             layers = charts.curves(series, size=18)
             panels.append(
                 charts.panel(layers, x, outcome, width=charts.THIRD, height=140, title=feature)
@@ -99,7 +106,7 @@ def dependence(results: Results) -> Figure:
         rows.sql,
         panels,
         [palette.subgroup(subgroup) for subgroup in rows.distinct("subgroup")],
-        "DMNN, Figure 7",
+        "DMNN paper's Figure 7",
     )
 
 
@@ -118,7 +125,7 @@ def trials(results: Results) -> Figure | None:
         *charts.curves({charts.PLAIN_ONE: [(row["k"], row["loss"]) for row in rows]}),
     ]
     x, y = (
-        charts.time_axis(rows.distinct("k"), "Number of subgroups"),
+        charts.ticked_axis(rows.distinct("k"), "Number of subgroups"),
         charts.axis("Validation loss"),
     )
     return Figure(
@@ -183,6 +190,9 @@ def tsne(results: Results) -> Figure:
     x, y = (
         charts.axis(f"t-SNE {n} (no units)", labels=False, ticks=False, grid=False) for n in (1, 2)
     )
+    if len(subgroups) < 2:
+        del colourings["subgroup"]
+        subgroups = {}
     panels = []
     for by, key_of in colourings.items():
         for space in sorted(spaces, key=lambda name: (name == "DMNN", name != "raw")):
@@ -200,7 +210,7 @@ def tsne(results: Results) -> Figure:
         rows.sql,
         panels,
         [*subgroups.values(), low, high],
-        "DMNN, Figure 5",
+        "DMNN paper's Figure 5",
     )
 
 
@@ -212,13 +222,14 @@ def boxes(results: Results) -> Figure:
         for name, own in quartiled.items()
         if (groups := [row for row in own if row["outcome_group"] != "all"])
         and all(row["p75"] > row["p25"] for row in groups)
+        and any((row["p25"], row["p75"]) != (0, 1) for row in groups)  # not a yes or no
     }
     order = sorted(features, key=lambda n: -max(abs(r["difference"] or 0) for r in features[n]))
     panels = []
     for name in order[:_MOST_BOXES]:
         items = [
             charts.Item(
-                f"{capital(row['outcome_group'])} (n = {count(row['n_rows'])})",
+                f"{outcome_group(row['outcome_group'])} (n = {count(row['n_rows'])})",
                 row["median"],
                 _GREY,
                 row["p5"],
@@ -227,7 +238,7 @@ def boxes(results: Results) -> Figure:
             )
             for row in features[name]
         ]
-        x = charts.axis("Value, in the feature's own unit", tickCount=4)
+        x = charts.axis(_OWN_UNIT, tickCount=4)
         panels.append(charts.rows_panel(items, x, title=name, width=charts.THIRD))
     return Figure(
         "feature_boxes",
@@ -235,5 +246,5 @@ def boxes(results: Results) -> Figure:
         "Medians and quartiles. Whiskers reach the 5th and 95th percentiles.",
         rows.sql,
         panels,
-        paper="DMNN, Figure 4",
+        paper="DMNN paper's Figure 4",
     )

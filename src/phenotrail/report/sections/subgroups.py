@@ -6,12 +6,11 @@ from phenotrail.report import palette
 from phenotrail.report.blocks import Block, Cell, Section, Table, Widget, keyed, present
 from phenotrail.report.results import Results, Row, Rows
 from phenotrail.report.sections import subgroup_figures as figures
-from phenotrail.report.sections.answer import Point
+from phenotrail.report.sections.answer import Point, caution, subgroup_stability
 from phenotrail.report.wording import UNKNOWN, brief, capital, count, counted, number, percent
 
 _PROFILE_ROWS = 5
 _FACTORS_NAMED = 3
-_STABLE = 0.75
 _METRICS = {"auroc": "AUROC", "auprc": "AUPRC", "brier": "Brier score", "r2": "R²"}
 _METRICS |= {"calibration_slope": "Calibration slope", "rmse": "RMSE", "mae": "MAE"}
 
@@ -48,6 +47,7 @@ def _parts(results: Results) -> list[Section]:
 
 def _answer(results: Results, summary: Row) -> Widget:
     k, outcome = summary["k"], summary["outcome"]
+    trust = list(_trust(results, summary))
     if not k:
         headline, meaning = f"Too few rows to model {outcome}", ""
     elif k == 1:
@@ -55,7 +55,7 @@ def _answer(results: Results, summary: Row) -> Widget:
         meaning = "One set of risk factors serves everybody."
     else:
         headline = f"{k} subgroups for {outcome}"
-        meaning = "Each has risk factors of its own. They are associations, not causes."
+        meaning = f"Each has risk factors of its own, which need not be causes. {caution(trust)}"
     factors, groups = results.table("subgroups.risk_factors", "subgroup, rank"), []
     for row in results.table("subgroups.descriptions", "subgroup"):
         leading = factors.where(subgroup=row["subgroup"])[:_FACTORS_NAMED]
@@ -68,7 +68,7 @@ def _answer(results: Results, summary: Row) -> Widget:
             {"number": None, "key": palette.subgroup(row["subgroup"])}
             | {"size": capital(counted(row["size"], "row")), "description": " ".join(sentences)}
         )
-    questions = {"Can this be trusted?": list(_trust(results, summary))}
+    questions = {"Can this be trusted?": trust}
     values = {"headline": headline, "meaning": meaning, "clusters": groups}
     return Widget("answer", values | {"questions": questions})
 
@@ -76,14 +76,7 @@ def _answer(results: Results, summary: Row) -> Widget:
 def _trust(results: Results, summary: Row) -> Iterator[Point]:
     if summary["reason"]:
         yield Point(summary["reason"])
-    rated = results.table("subgroups.descriptions", "subgroup").having("stability")
-    if rated and summary["k"] > 1:
-        lowest = min(row["stability"] for row in rated)
-        yield Point(
-            f"{'Every' if lowest >= _STABLE else 'Not every'} subgroup comes back in refits: the "
-            f"lowest Jaccard index is {number(lowest)}, where {_STABLE} is the usual bar.",
-            "passed" if lowest >= _STABLE else "doubt",
-        )
+    yield from subgroup_stability(results)
     metric = "auroc" if summary["is_binary"] else "r2"
     scores = _mean_scores(results).where(metric=metric).having("mean")
     rivals = [row for row in scores if row["model"] != "DMNN"]
@@ -185,7 +178,7 @@ def _scores(results: Results) -> Table:
             for model, own in rows.by("model").items()
         ],
         rows.sql,
-        "DMNN, Table 2",
+        "DMNN paper's Table 2",
     )
 
 
@@ -217,7 +210,7 @@ def _statistics(results: Results) -> Table:
     return Table(
         "Feature statistics",
         "Mean (SD) or share among the fitted rows, by their outcome.",
-        ["Feature", *map(capital, groups), "Missing"],
+        ["Feature", *map(figures.outcome_group, groups), "Missing"],
         [
             [
                 name,
@@ -227,7 +220,7 @@ def _statistics(results: Results) -> Table:
             for name, own in variables.items()
         ],
         rows.sql,
-        "DMNN, Table 1",
+        "DMNN paper's Table 1",
         is_folded=True,
     )
 

@@ -5,10 +5,20 @@ const MARKED = "#882255";
 const SCALE = 2;
 const MARGIN = { left: 46, right: 8, top: 8, bottom: 40 };
 const NEVER = 0xffff;
-const SEVERITIES = [0.25, 0.5, 1, 2, 4];
 const control = (name) => document.getElementById(`map-${name}`);
-const year = (time) => `${time}`.replace("-", "−");
-const ramp = (share) => vega.scheme("viridis")(0.92 * (1 - share));
+const signed = (value) => `${value}`.replace("-", "−");
+// Viridis, from light to dark.
+const RAMP = ["#dde318", "#95d840", "#56c667", "#29af7f", "#1f968b", "#287d8e", "#33638d", "#404688", "#440154"];
+const ramp = (share) => RAMP[Math.round(share * (RAMP.length - 1))];
+
+function linear([low, high], [from, to]) {
+  const scale = (value) => from + ((value - low) / (high - low)) * (to - from);
+  const unit = 10 ** Math.floor(Math.log10((high - low) / 6));
+  const step = unit * [1, 2, 5, 10].find((times) => (high - low) / (times * unit) <= 7);
+  scale.ticks = [];
+  for (let n = Math.ceil(low / step); n * step <= high; n++) scale.ticks.push(+(n * step).toPrecision(8));
+  return scale;
+}
 
 async function unpack(text, Type) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
@@ -43,6 +53,21 @@ function firstTimes(data, markers) {
   return first;
 }
 
+// In fifths, or in fewer bands where many cases tie.
+function bySeverity({ severity, severitySteps }) {
+  const sorted = severity.toSorted();
+  const fifths = [1, 2, 3, 4].map((n) => sorted[Math.floor((n * sorted.length) / 5)]);
+  const cuts = [...new Set(fifths)].filter((cut) => cut > sorted[0]);
+  const times = cuts.map((cut) => (2 ** ((cut - 0.5) / severitySteps)).toFixed(2));
+  const bands = times.map((upper, n) => (n ? `${times[n - 1]} to ${upper}` : `Under ${upper}`));
+  bands.push(cuts.length ? `Over ${times.at(-1)}` : "About 1");
+  const keys = bands.map((band, n) => ({
+    label: `${band} × the average`,
+    colour: ramp(cuts.length ? n / cuts.length : 0.5),
+  }));
+  return { keys, keyOf: (person) => cuts.findLastIndex((cut) => severity[person] >= cut) + 1 };
+}
+
 // The legend's keys, and which of them a case has at a time point.
 function colouring(data) {
   const by = control("colour").value;
@@ -52,17 +77,10 @@ function colouring(data) {
   }
   if (by === "time") {
     const last = Math.max(1, data.times.length - 1);
-    const keys = data.times.map((time, t) => ({ label: `Year ${year(time)}`, colour: ramp(t / last) }));
+    const keys = data.times.map((time, t) => ({ label: `Year ${signed(time)}`, colour: ramp(t / last) }));
     return { keys, keyOf: (_, t) => t };
   }
-  if (by === "severity") {
-    const keys = SEVERITIES.map((times, place) => ({
-      label: `${["Up to ", "About ", "About ", "About ", "From "][place]}${times} × the average`,
-      colour: ramp(place / 4),
-    }));
-    const keyOf = (person) => Math.max(0, Math.min(4, Math.round(data.severity[person] / 16) + 2));
-    return { keys, keyOf };
-  }
+  if (by === "severity") return bySeverity(data);
   const which = control("which");
   const markers = by === "theme"
     ? data.markers.filter(({ type, theme }) => type === "condition" && theme === which.value)
@@ -102,7 +120,7 @@ function drawDots(context, data, scales, times, { keys, keyOf, isLayered }) {
   const image = context.createImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer);
   const colours = keys.map(({ colour }) => pixel(context, colour));
-  const radius = Math.max(1.5, Math.min(5, (0.2 * width) / Math.sqrt(data.cases * times.length)));
+  const radius = Math.max(1.5, Math.min(5, (0.25 * width) / Math.sqrt(data.cases * times.length)));
   const disc = [];
   for (let y = -5; y <= 5; y++) {
     for (let x = -5; x <= 5; x++) if (Math.hypot(x, y) <= radius) disc.push(y * width + x);
@@ -136,9 +154,9 @@ function drawAxes(context, [x, y], width, height) {
   Object.assign(context, { font: "11px Arial, sans-serif", fillStyle: INK, strokeStyle: "#7d8791" });
   Object.assign(context, { lineWidth: 1, textBaseline: "middle", textAlign: "right" });
   context.stroke(new Path2D(`M${left} ${MARGIN.top}V${bottom}H${width - MARGIN.right}`));
-  for (const tick of y.ticks(5)) context.fillText(year(tick), left - 6, y(tick));
+  for (const tick of y.ticks) context.fillText(signed(tick), left - 6, y(tick));
   context.textAlign = "center";
-  for (const tick of x.ticks(5)) context.fillText(year(tick), x(tick), bottom + 12);
+  for (const tick of x.ticks) context.fillText(signed(tick), x(tick), bottom + 12);
   context.fillText("u1 (no units)", (left + width) / 2, bottom + 30);
   context.save();
   context.rotate(-Math.PI / 2);
@@ -153,13 +171,15 @@ function drawPaths(context, data, [x, y], now) {
     if (!steps.length) continue;
     const line = new Path2D();
     for (const [, u1, u2] of steps) line.lineTo(x(u1), y(u2));
-    for (const [strokeStyle, lineWidth] of [[INK, 6], ["white", 4.5], [colour, 2.5]]) {
+    for (const [strokeStyle, lineWidth] of [["white", 7], [INK, 3]]) {
       Object.assign(context, { strokeStyle, lineWidth }).stroke(line);
     }
     steps.forEach(([, u1, u2], place) => {
       const dot = new Path2D();
-      dot.arc(x(u1), y(u2), place === steps.length - 1 ? 10 : 4, 0, 2 * Math.PI);
-      Object.assign(context, { fillStyle: colour, strokeStyle: INK, lineWidth: 1.2 }).fill(dot);
+      const isLast = place === steps.length - 1;
+      dot.arc(x(u1), y(u2), isLast ? 11 : 4, 0, 2 * Math.PI);
+      Object.assign(context, { strokeStyle: "white", lineWidth: 6 }).stroke(dot);
+      Object.assign(context, { fillStyle: colour, strokeStyle: INK, lineWidth: 2 }).fill(dot);
       context.stroke(dot);
     });
     const [, u1, u2] = steps.at(-1);
@@ -183,6 +203,7 @@ function showLegend(keys, counts, noun) {
 
 function draw(data, canvas) {
   const width = canvas.clientWidth;
+  if (!width) return;
   const height = Math.round(Math.max(320, 0.58 * width));
   Object.assign(canvas, { width: SCALE * width, height: SCALE * height });
   const context = canvas.getContext("2d");
@@ -190,7 +211,7 @@ function draw(data, canvas) {
     [MARGIN.left + 12, width - MARGIN.right - 12],
     [height - MARGIN.bottom - 12, MARGIN.top + 12],
   ];
-  const scales = ranges.map((range, axis) => vega.scale("linear")().domain(data.bounds[axis]).range(range));
+  const scales = ranges.map((range, axis) => linear(data.bounds[axis], range));
   const showsAll = control("all").checked;
   const times = showsAll ? [...data.times.keys()] : [control("time").valueAsNumber];
   const colours = colouring(data);
@@ -199,7 +220,7 @@ function draw(data, canvas) {
   drawAxes(context, scales, width, height);
   if (control("paths").checked) drawPaths(context, data, scales, data.times[times.at(-1)]);
   showLegend(colours.keys, counts, showsAll ? "dots" : "cases");
-  const [from, to] = [times[0], times.at(-1)].map((t) => year(data.times[t]));
+  const [from, to] = [times[0], times.at(-1)].map((t) => signed(data.times[t]));
   control("status").value = showsAll ? `Years ${from} to ${to}` : `Year ${to}`;
   control("time").ariaValueText = control("status").value;
 }
