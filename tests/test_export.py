@@ -86,7 +86,8 @@ def test_no_id_date_path_or_unlisted_value_leaves(out, workspace, simulated):
         assert "SECRET" not in text and simulated.parent.name not in text, path.name
         if path.suffix in (".csv", ".html"):
             assert not ids & set(re.findall(r"(?<![\w.])\w+", text)), path.name
-            assert not re.search(r"\d{4}-\d\d-\d\d", text), path.name
+            # The page's chart library tests the time zone with two dates of its own.
+            assert not re.search(r'(?<!new Date\(")\d{4}-\d\d-\d\d', text), path.name
     assert table(out, "results.cluster_names")[0]["name"] == "Cluster 0"
 
 

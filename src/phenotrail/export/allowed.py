@@ -85,7 +85,7 @@ ALLOWED = {
     ),
     "results.metrics": Allowed(
         "Scores of the classifiers that tell cases from controls.",
-        labels="model fold metric", scores={2: "value"},
+        labels="model fold metric", scores={3: "value"},
     ),
     "results.training_history": Allowed(
         "Losses during training.",
@@ -97,7 +97,7 @@ ALLOWED = {
     "results.gains": Allowed("What each further class adds.", labels="k", scores={3: "gain"}),
     "results.gaps": Allowed(
         "Tests for a gap between neighbouring classes.",
-        labels="k is_apart", scores={2: "overlap", 1: "evidence bar", 4: "p_value"},
+        labels="k is_apart", scores={2: "overlap evidence bar", 4: "p_value"},
     ),
     "results.elbow": Allowed(
         "The fit of each number of clusters.", labels="k seed", scores={3: "inertia"}

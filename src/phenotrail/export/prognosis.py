@@ -146,7 +146,7 @@ def _hazard_ratios(source: Source, rule: Rule, totals: Totals) -> list[Row]:
             shown["events"] = events.shown
         if _are_enough(rule, *compared):
             shown |= {name: significant(row[name], 3) for name in _RATIOS}
-            shown["p_value"] = significant(row["p_value"], 2)
+            shown["p_value"] = significant(row["p_value"], 3)
             if (row["note"] or "").startswith("Too few"):
                 shown["note"] = _WITHHELD
         else:
