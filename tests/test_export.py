@@ -109,6 +109,22 @@ def test_the_map_is_a_density(out):
         assert float(cell["u1"]) / float(cell["width"]) % 1 == pytest.approx(0.5, abs=1e-3)
 
 
+def test_balance_keeps_matched_sexes_level_and_hides_the_unmatched(out, workspace):
+    [(fewest,)] = rows(
+        workspace,
+        """select min(n) from (
+            select count(*) as n from cohort.members join core.people using (person_id)
+            where not is_matched group by ethnicity
+        )""",
+    )
+    assert fewest < 11
+    balance = table(out, "cohort.balance")
+    assert {row["standardised_difference"] for row in balance if row["variable"] == "sex"} == {
+        "0.0"
+    }
+    assert {row["cases"] for row in balance if row["variable"] == "ethnicity"} == {""}
+
+
 def test_every_allowed_column_exists_and_every_preset_passes(workspace):
     with workspace.reader() as reader:
         for name, allowed in ALLOWED.items():

@@ -67,7 +67,8 @@ ALLOWED = {
         labels="step_number step", counts="people removed",
     ),
     "cohort.balance": Allowed(
-        "Means and shares in matched cases and controls. Shares are of protected counts.",
+        "Means and shares in matched cases and controls. Shares are of protected counts, and are "
+        "withheld where they would give away the unmatched cases.",
         text="variable level", counts="n_cases n_controls", statistics="cases controls",
         scores={2: "standardised_difference"},
     ),
@@ -127,7 +128,7 @@ ALLOWED = {
         scores={1: "overlap jaccard"},
     ),
     "results.drift": Allowed(
-        "Whether the data have moved since the fit.",
+        "The measures that have moved since the fit.",
         labels="area measure tolerance calls_for_refit",
     ),
     "results.map_density": Allowed(

@@ -79,27 +79,32 @@ def _varied_covariates(source: Source) -> dict[str, Row]:
 
 
 def _shares(rule: Rule, groups: Groups, rows: list[Row], wholes: dict[str, Count]) -> list[Row]:
-    shares = {}
+    true: dict[str, dict[int | None, int]] = {}
     for side, whole in wholes.items():
-        true: dict[int | None, int] = {}
-        for place, row in enumerate(rows):
-            true[place] = max(0, math.ceil(((row[side] or 0) - _SHARE_ERROR) * whole.true))
-            # Or the demographics would give the few unmatched cases of each level.
-            if side == "cases" and (level := (row["variable"], row["level"])) in groups.levels:
-                true |= rule.aligned({place: true[place]}, [groups.levels[level]])
+        true[side] = {
+            place: max(0, math.ceil(((row[side] or 0) - _SHARE_ERROR) * whole.true))
+            for place, row in enumerate(rows)
+        }
         if rows[0]["level"] is None:  # a flag
-            true[_REST] = whole.true - true[0]
-        shares[side] = {place: ratio(n, whole) for place, n in rule.cells(true).items()}
+            true[side][_REST] = whole.true - true[side][0]
+    shown = {side: rule.cells(cells) for side, cells in true.items()}
+    # The demographics less these counts would be the unmatched cases of each level.
+    unmatched = (
+        groups.levels[level] - true["cases"][place]
+        for place, row in enumerate(rows)
+        if (level := (row["variable"], row["level"])) in groups.levels
+    )
+    has_shares = all(n == 0 or rule.allows(abs(n)) for n in unmatched)
+
     protected = []
     for place, row in enumerate(rows):
-        cases, controls = shares["cases"][place], shares["controls"][place]
+        cases, controls = (ratio(shown[s][place], rule.count(wholes[s].true)) for s in wholes)
         if cases is None or controls is None or holds_date(row["level"]):
             continue
         spread = math.sqrt(max(0, cases * (1 - cases) + controls * (1 - controls)) / 2)
+        shares = {s: ratio(shown[s][place], wholes[s]) if has_shares else None for s in wholes}
         difference = (cases - controls) / spread if spread else None
-        protected.append(
-            row | {"cases": cases, "controls": controls, "standardised_difference": difference}
-        )
+        protected.append(row | shares | {"standardised_difference": difference})
     return protected
 
 
@@ -118,13 +123,14 @@ def _leaks(source: Source, rule: Rule) -> list[Row]:
 def _demographics(source: Source, rule: Rule, groups: Groups) -> list[Row]:
     rows = source.rows("results.cluster_demographics", then="order by cluster")
     levels = sorted({level for row in rows for level in ethnicities(row)})
-    true_sexes, true_ethnicities = {}, {}
+    true_sexes: dict[tuple[int, str | None], int] = {}
+    true_ethnicities = {}
     for row in rows:
         cluster, size, given = row["cluster"], row["size"], ethnicities(row)
         # A few of unknown sex would otherwise cost a cluster both of its percentages.
         known = rule.aligned(sexes(row), [size])
-        for level, n in {**known, _REST: size - sum(known.values())}.items():
-            true_sexes[cluster, level] = n
+        true_sexes |= {(cluster, level): n for level, n in known.items()}
+        true_sexes[cluster, _REST] = size - sum(known.values())
         for level in [*levels, _REST]:
             true_ethnicities[cluster, level] = (
                 size - sum(given.values()) if level is _REST else given.get(level, 0)

@@ -47,7 +47,8 @@ class Feature:
 
     def counts(self) -> dict[Any, dict[Hashable, int]]:
         """For each group, the rows at each level. A number's are those off its median."""
-        low, counts = self.lower_value, {}
+        low = self.lower_value
+        counts: dict[Any, dict[Hashable, int]] = {}
         for group, rows in grouped(self.rows, self.key).items():
             n = rows[0]["n_rows"]
             if not self.is_text and low is None:
@@ -154,7 +155,7 @@ def _compare(rows: list[Row], sizes: dict[Any, Count], key: str) -> None:
     """Each group's difference from the rest, from the protected statistics alone."""
     if any(row["mean"] is None for row in rows):
         return
-    weighed = [(row, row["n_rows"] or sizes[row[key]].shown) for row in rows]
+    weighed = [(row, row["n_rows"] or sizes[row[key]].shown or 0) for row in rows]
     total = sum(n for _, n in weighed)
     mean = sum(n * row["mean"] for row, n in weighed) / total
     variance = sum(n * (row["sd"] ** 2 + (row["mean"] - mean) ** 2) for row, n in weighed) / total

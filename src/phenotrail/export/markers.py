@@ -92,12 +92,12 @@ def _key(row: Row) -> tuple[str, ...]:
 
 def _over_time(rule: Rule, groups: Groups, rows: list[Row], column: str) -> dict[Any, Count]:
     """A cumulative count, by cluster and time point."""
-    counts = {}
+    counts: dict[Any, Count] = {}
     for cluster, own in grouped(rows, "cluster").items():
         own.sort(key=lambda row: row["years_from_index"])
         times, true = ([row[name] for row in own] for name in ("years_from_index", column))
         shown = rule.ever(true, [groups.observed(cluster, years) for years in times])
-        counts |= {(cluster, t): Count(*n) for t, *n in zip(times, true, shown, strict=True)}
+        counts |= {(cluster, t): Count(n, s) for t, n, s in zip(times, true, shown, strict=True)}
     return counts
 
 

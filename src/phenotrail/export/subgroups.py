@@ -50,8 +50,9 @@ def subgroup_tables(
     shown_profiles = []
     for name, feature in profiles.items():
         if name not in ids and (known := markers.get(name, [])) is not None:
-            elsewhere = {level: [n] for (of, level), n in groups.levels.items() if of == name}
-            shown_profiles += replace(feature, elsewhere={None: known, **elsewhere}).protected()
+            elsewhere: dict[str | None, list[int]] = {None: known}
+            elsewhere |= {level: [n] for (of, level), n in groups.levels.items() if of == name}
+            shown_profiles += replace(feature, elsewhere=elsewhere).protected()
 
     def named(rows: list[Row]) -> list[Row]:
         return [row for row in rows if row["feature"] not in unnamed]
@@ -135,7 +136,10 @@ def _crossing(source: Source, rule: Rule, groups: Groups, sizes: dict[int, Count
     true: dict[Any, int] = {(s, c): 0 for s in sizes for c in groups.sizes}
     true |= {(row["subgroup"], row["cluster"]): row["people"] for row in rows}
     if len(groups.sizes) == 1:  # it only repeats the subgroups' sizes
-        shown = {key: sizes[key[0]].shown for key in true}
+        shown = {
+            key: rule.nearest(n, [sizes[key[0]]]).shown if sizes[key[0]].shown else None
+            for key, n in true.items()
+        }
     else:
         # The cases who are not at risk at the landmark make up each cluster's size.
         for cluster, size in groups.sizes.items():
@@ -145,11 +149,16 @@ def _crossing(source: Source, rule: Rule, groups: Groups, sizes: dict[int, Count
             if rest := max(0, size.true - sum(true[subgroup, cluster] for subgroup in sizes)):
                 true[_OUTSIDE, cluster] = rest
         shown = rule.cells(true, lines(true, 0, 1))
+    # After a refresh, a subgroup's size is still that of the fit.
+    today = {
+        subgroup: rule.nearest(sum(true[subgroup, c] for c in groups.sizes), [size])
+        for subgroup, size in sizes.items()
+    }
     task = {key: rows[0][key] for key in ("study", "task")}
     return [
         task
         | {"subgroup": subgroup, "cluster": cluster, "people": shown[subgroup, cluster]}
-        | {"share_of_subgroup": ratio(shown[subgroup, cluster], size)}
+        | {"share_of_subgroup": ratio(shown[subgroup, cluster], today[subgroup])}
         for subgroup, size in sizes.items()
         for cluster in groups.sizes
         if size.shown and groups.is_shown(cluster)

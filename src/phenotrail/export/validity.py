@@ -8,23 +8,23 @@ from phenotrail.export.rules import Count, Rule, ratio
 from phenotrail.export.source import Row, Source, Tables, grouped
 
 # Scores of models over the whole cohort, with no count in the columns that may leave.
-_SCORES = (
-    *("results.metrics", "results.training_history", "results.gains", "results.elbow"),
-    "results.drift",
-)
+_SCORES = ("results.metrics", "results.training_history", "results.gains", "results.elbow")
 _SETTING = ("n_neighbors", "min_dist")
 
 
 def validity_tables(source: Source, rule: Rule, groups: Groups) -> Tables:
     verdicts = source.rows("results.verdict")
     for row in verdicts:
-        row["reason"] = wording.verdict_reason(row["verdict"], row["reason"], groups.cases.shown)
+        # After a refresh, it quotes the cases of the fit.
+        cases = rule.nearest(wording.cases_in(row["reason"]), groups.totals)
+        row["reason"] = wording.verdict_reason(row["verdict"], row["reason"], cases.shown)
     if groups.cases.shown is None:
         return {"results.verdict": verdicts}
     held_out: list[Count] = []
     return {
         **{table: source.rows(table) for table in _SCORES},
         "results.verdict": verdicts,
+        "results.drift": [row for row in source.rows("results.drift") if row["change"]],
         "results.gaps": [
             row for row in source.rows("results.gaps", then="") if rule.allows(row["people"])
         ],
@@ -67,7 +67,7 @@ def _sweep(source: Source, rule: Rule) -> list[Row]:
     def ends(row: Row) -> list[tuple[Any, ...]]:
         return [tuple(row[p + c] for c in (*_SETTING, "cluster")) for p in ("", "other_")]
 
-    sizes = {}
+    sizes: dict[tuple[Any, ...], Count] = {}
     for own in grouped((row for row in rows if len(set(ends(row))) == 1), *_SETTING).values():
         true = {ends(row)[0]: row["shared_people"] for row in own}
         sizes |= {key: Count(true[key], n) for key, n in rule.cells(true).items()}

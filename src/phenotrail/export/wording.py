@@ -10,7 +10,7 @@ from phenotrail.ml import wording
 
 _DATE = re.compile(r"\d{1,4}[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}|\d\d?[A-Za-z]{3}\d{4}|\d{8}")
 _COUNT = re.compile(r"\d[\d,]* (cases?|controls?|people|persons?|rows?|events?|of them)\b")
-_CASES = re.compile(r"^[\d,]+ cases\b")
+_CASES = re.compile(r"^(\d[\d,]*) cases\b")
 # What ml.group_names puts around the conditions.
 _NAME_FRAME = re.compile(
     r"all cases|no distinctive conditions|few further conditions"
@@ -30,6 +30,10 @@ def holds_date(text: str | None) -> bool:
 
 def without_counts(sentence: str | None, instead: str) -> str:
     return instead if sentence is None or _COUNT.search(sentence) else sentence
+
+
+def cases_in(reason: str) -> int:
+    return int(found[1].replace(",", "")) if (found := _CASES.match(reason)) else 0
 
 
 def verdict_reason(verdict: str, reason: str, cases: int | None) -> str:
