@@ -13,7 +13,7 @@ from phenotrail.orchestration.build import Build
 from phenotrail.orchestration.catalogue import TableSpec, read_catalogue, table_key
 from phenotrail.orchestration.checks import CHECKS
 from phenotrail.orchestration.ledger import REPORT, WAREHOUSE
-from phenotrail.orchestration.metadata import labelled, table_metadata
+from phenotrail.orchestration.metadata import labelled, report_metadata, table_metadata
 from phenotrail.orchestration.step import Metadata, Step, Task
 from phenotrail.orchestration.steps import steps_for
 from phenotrail.source_formats import SourceFormat
@@ -240,7 +240,8 @@ def report(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         for study in publication.stale_reports(build):
             publication.write_report(build, study)
         publication.note_source(build)
-    paths = {study: build.workspace.report(study) for study in build.settings.studies}
-    return dg.MaterializeResult(
-        metadata={study: dg.MetadataValue.path(p) for study, p in paths.items() if p.is_file()}
-    )
+        metadata: Metadata = {}
+        for study in build.settings.studies:
+            if build.workspace.report(study).is_file():
+                metadata |= report_metadata(build, study)
+    return dg.MaterializeResult(metadata=metadata)

@@ -1,4 +1,6 @@
-"""What the Dagster UI shows about a table."""
+"""What the Dagster UI shows about a table or a report."""
+
+import base64
 
 import dagster as dg
 import numpy as np
@@ -40,6 +42,17 @@ def table_metadata(build: Build, key: str) -> Metadata:
             ],
             dg.TableSchema([dg.TableColumn(name) for name in table.columns]),
         )
+    return metadata
+
+
+def report_metadata(build: Build, study: str) -> Metadata:
+    from phenotrail.report import previews
+
+    metadata: Metadata = {study: dg.MetadataValue.path(build.workspace.report(study))}
+    with build.workspace.reader() as reader:
+        for title, png in previews(reader, study).items():
+            picture = f"![{title}](data:image/png;base64,{base64.b64encode(png).decode()})"
+            metadata[f"{study}: {title}"] = dg.MetadataValue.md(picture)
     return metadata
 
 

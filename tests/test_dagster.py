@@ -48,6 +48,9 @@ def test_materialising_everything(workspace):
     assert shown["models/encoder"]["already current"].value
     assert shown["results/verdict"]["t2d: k"].value == 4
     assert shown["core/people"]["dagster/row_count"].value == 600
+    pictures = [value.value for name, value in shown["published/report"].items() if ": " in name]
+    assert len(pictures) == 2
+    assert all("(data:image/png;base64,iVBOR" in picture for picture in pictures)
     checks = {check.check_name: check.passed for check in result.get_asset_check_evaluations()}
     assert checks["text_holds_no_disease_code"]
     assert checks["clusters_ignore_folds_and_providers"]

@@ -71,7 +71,10 @@ def test_the_elbows_clusters_are_checked_and_are_not_taken_for_subtypes(paper):
     assert verdict["verdict"] in ("gradient", "none")
     assert f"gives {k} clusters" in verdict["reason"]
     assert rows(paper, "select distinct cluster from results.clusters") == [(0,)]
-    assert paper.report("t2d").read_text().count("data:image/svg+xml") == 7
+    page = paper.report("t2d").read_text()
+    for name in ("training", "markers", "map", "theme_prevalence", "elbow", "sweep"):
+        assert f'data-figure="{name}"' in page
+    assert "Jaccard index" in paper.figure("sweep")._repr_svg_()
 
 
 def test_a_given_k_publishes_the_papers_clusters_with_nobody_held_out(paper, tmp_path):

@@ -123,6 +123,9 @@ def test_drift_is_measured_from_the_fit(refreshed, finished):
     assert not drift["calls_for_refit"].any()
     pages = (each.report("t2d").read_text() for each in (finished, refreshed))
     assert ["The drift is small" in page for page in pages] == [False, True]
+    page = refreshed.report("t2d").read_text()
+    assert f"When the models were fitted: {cases[0]} cases" in page
+    assert f"among {cases[1]} cases" in page
 
 
 def tables_with(path, person):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import duckdb
 import pytest
+from browsing import markup
 from helpers import cli, copy_of, last_stages, rows
 
 from phenotrail import publishing
@@ -59,7 +60,7 @@ def test_a_setting_redoes_only_what_depends_on_it_and_text_stays_text(workspace)
         *("Reading", "Looking", "Refitting", "Comparing", "Checking"),
         *("Describing", "Finding", "Estimating", "Assigning", "SQL:"),
     }
-    page = workspace.report("t2d").read_text()
+    page = markup(workspace.report("t2d").read_text())
     assert "4 clusters" in page
     assert "&lt;i&gt;" in page
     assert "<i>" not in page

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
+from browsing import markup
 from helpers import ROOT, cli, rows
 from safetensors.torch import load_file
 from scipy.stats import pointbiserialr
@@ -190,11 +191,15 @@ def test_the_run_is_recorded(finished):
 
 
 def test_the_report_is_whole_and_self_contained(finished):
-    page = finished.report("t2d").read_text()
-    sources = re.findall(r'(?:src|href)="([^"]{0,30})', page)
-    assert len(sources) == 5
-    assert all(source.startswith("data:image/svg+xml") for source in sources)
-    assert finished.sql("select description from results.top_markers")[0, 0] in page
+    page = markup(finished.report("t2d").read_text())
+    assert {link for link in re.findall(r'(?:src|href)="([^"]*)', page) if link[0] != "#"} == {
+        "data:,"
+    }
+    drawn = re.findall(r'data-figure="(\w+)"', page)
+    assert drawn == list(finished.figures())
+    assert {"training", "markers", "map", "theme_prevalence"} <= set(drawn)
+    strongest = finished.sql("select description from results.top_markers")[0, 0]
+    assert strongest.lower() in page.lower()
 
 
 def test_the_documented_sql_answers(finished):

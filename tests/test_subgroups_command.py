@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import polars as pl
 import pytest
+from browsing import markup, opened
 from helpers import cli, rows, shared_data
 from planted_tables import planted
 from polars.testing import assert_frame_equal
@@ -91,10 +92,19 @@ def test_the_evaluation_has_every_baseline_and_the_statistics_are_the_tables(fou
 
 
 def test_the_report_has_its_figures_and_text_stays_text(found):
-    page = found.report("subgroups").read_text()
-    assert page.count("data:image/svg+xml") == 6
+    page = markup(found.report("subgroups").read_text())
+    assert set(found.figures()) >= {
+        *("risk_factors", "strata", "partial_dependence", "calibration", "tsne", "feature_boxes")
+    }
+    assert page.count("data-figure=") == len(found.figures())
     assert "&lt;b&gt;site" in page
     assert "<b>" not in page
+
+
+def test_the_report_is_drawn_in_a_browser(found):
+    with opened(found.report("subgroups")) as page:
+        assert "subgroups for" in page.inner_text(".headline")
+        assert page.locator("b").count() == 0
 
 
 @pytest.mark.parametrize(

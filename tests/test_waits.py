@@ -10,7 +10,7 @@ from helpers import ROOT, cli, copy_of
 
 from phenotrail.ml.quick_umap import umap
 
-HEAVY = {"dagster", "dbt", "matplotlib", "numba", "pandas", "scipy", "sklearn", "torch"}
+HEAVY = {"dagster", "dbt", "numba", "pandas", "scipy", "sklearn", "torch", "vl_convert"}
 
 
 def python(*arguments):

@@ -16,6 +16,8 @@ from phenotrail.errors import UserError
 if TYPE_CHECKING:
     import polars as pl
 
+    from phenotrail.report import Figure
+
 SETTINGS_FILE = "phenotrail.toml"
 TABLE_MARKER = ".phenotrail-subgroups"
 """Marks the folder that `phenotrail subgroups` wrote, which has no settings."""
@@ -119,3 +121,17 @@ class Workspace:
             if answer is None:
                 raise UserError("That statement returns no table.")
             return answer.pl()
+
+    def figures(self, study: str | None = None) -> dict[str, Figure]:
+        """The report's figures by name. `study` is needed only where there are several."""
+        from phenotrail import report
+
+        with self.reader() as reader:
+            return report.figures(reader, report.chosen_study(reader, study))
+
+    def figure(self, name: str, study: str | None = None) -> Figure:
+        """One of them, which shows itself in a notebook and has `save(path)`."""
+        figures = self.figures(study)
+        if name not in figures:
+            raise UserError(f"There is no figure '{name}'. There are: {', '.join(figures)}.")
+        return figures[name]

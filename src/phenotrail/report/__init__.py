@@ -1,18 +1,28 @@
 """A self-contained page and its figures, made from the published tables alone."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
 from phenotrail import access, disk
-from phenotrail.report import pages
+from phenotrail.errors import UserError
+from phenotrail.report import engine, pages
 from phenotrail.report.blocks import Section, figures_in
 from phenotrail.report.figure import Figure
 from phenotrail.report.results import Results
-from phenotrail.report.sections import study_sections, table_sections
+from phenotrail.report.sections import courses, prognosis, study_sections, table_sections
 from phenotrail.workspace import Workspace
 
-__all__ = ["Figure", "figures", "study_page", "table_page", "write_report"]
+__all__ = [
+    "Figure",
+    "chosen_study",
+    "figures",
+    "previews",
+    "study_page",
+    "table_page",
+    "write_report",
+]
 
 
 def study_page(
@@ -49,6 +59,33 @@ def figures(connection: duckdb.DuckDBPyConnection, study_or_task: str) -> dict[s
         study_sections(results, with_points=False) if is_study else table_sections(results)
     )
     return {figure.name: figure for section in sections for figure in figures_in(section.blocks)}
+
+
+def chosen_study(connection: duckdb.DuckDBPyConnection, study: str | None) -> str:
+    """The study or task of that name, or else the only one."""
+    results = Results(connection, "")
+    names = (
+        results.rows("select distinct study as name from cohort.attrition order by name")
+        or results.rows("select task as name from subgroups.summary")
+    ).distinct("name")
+    if study in names or (study is None and len(names) == 1):
+        return study or names[0]
+    if not names:
+        raise UserError("There are no results to draw yet. Build them with 'phenotrail run'.")
+    raise UserError(f"Name one of the studies: {', '.join(names)}.")
+
+
+def previews(connection: duckdb.DuckDBPyConnection, study: str) -> dict[str, bytes]:
+    """The key figures as small PNGs, by title. They hold no person's point, so may be logged."""
+    results = Results(connection, study)
+    key = filter(None, (courses.prevalence_figure(results), prognosis.outcome_curves(results)))
+    try:
+        return {
+            figure.title: engine.render(replace(figure, panels=figure.panels[:3]).spec, "png")
+            for figure in key
+        }
+    except engine.NoRoom:
+        return {}
 
 
 def write_report(workspace: Workspace, study: str, readable_by: str = "owner") -> Path:

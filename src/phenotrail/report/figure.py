@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
-
-import vl_convert
+from typing import ClassVar
 
 from phenotrail.errors import UserError
-from phenotrail.report import charts
+from phenotrail.report import charts, engine
 from phenotrail.report.charts import Spec
 from phenotrail.report.palette import Key
 
-_PNG_SCALE = 3
+_OPTIONS: dict[str, dict[str, float]] = {"svg": {}, "pdf": {}, "png": {"ppi": 300}}
 
 
 @dataclass(repr=False)
@@ -43,29 +41,17 @@ class Figure:
             parts.append(charts.legend(self.legend))
         return {"vconcat": parts, "config": charts.CONFIG}
 
-    def svg(self) -> str:
-        return vl_convert.vegalite_to_svg(**self._offline())
-
-    def png(self, scale: float = _PNG_SCALE) -> bytes:
-        return vl_convert.vegalite_to_png(**self._offline(), scale=scale)
-
-    def pdf(self) -> bytes:
-        return vl_convert.vegalite_to_pdf(**self._offline())
-
     def save(self, path: str | PathLike[str]) -> Path:
         """Write it as .svg, .pdf or .png, by the suffix."""
         path = Path(path)
-        formats = {".svg": lambda: self.svg().encode(), ".pdf": self.pdf, ".png": self.png}
-        if path.suffix.lower() not in formats:
-            raise UserError(f"{path.name} must end in one of {', '.join(formats)}.")
-        path.write_bytes(formats[path.suffix.lower()]())
+        kind = path.suffix.lower().removeprefix(".")
+        if kind not in _OPTIONS:
+            raise UserError(f"{path.name} must end in .svg, .pdf or .png.")
+        path.write_bytes(engine.render(self.spec, kind, **_OPTIONS[kind]))
         return path
 
-    def _offline(self) -> dict[str, Any]:
-        return {"vl_spec": self.spec, "allowed_base_urls": []}
-
     def _repr_svg_(self) -> str:
-        return self.svg()
+        return engine.render(self.spec, "svg").decode()
 
     def __repr__(self) -> str:
         return f"<Figure {self.name}: {self.title}>"

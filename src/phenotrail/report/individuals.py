@@ -5,7 +5,6 @@ import zlib
 from importlib.resources import files
 from typing import Any
 
-import duckdb
 import numpy as np
 
 from phenotrail import database
@@ -126,12 +125,14 @@ def tsne(results: Results) -> Rows:
 def points(results: Results) -> dict[str, Any] | None:
     """Each case's place at each time point and the first at which they have each marker."""
     bands = database.literal(str(files("phenotrail.code_lists") / "measure_bands.csv"))
-    queries = (_POINTS, _ONSETS)
-    sql = [results.sql(q.format(cases=_CASES, markers=_MARKERS, bands=bands)) for q in queries]
-    try:
-        seen, onsets = (results.connection.execute(query).fetchnumpy() for query in sql)
-    except duckdb.CatalogException:
+    if not results.can_answer(_CASES + _MARKERS + _ONSETS):
         return None
+    seen, onsets = (
+        results.connection.execute(
+            results.sql(query.format(cases=_CASES, markers=_MARKERS, bands=bands))
+        ).fetchnumpy()
+        for query in (_POINTS, _ONSETS)
+    )
     if not len(seen["place"]):
         return None
     times, when = np.unique(seen["years_from_index"], return_inverse=True)

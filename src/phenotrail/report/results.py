@@ -2,8 +2,10 @@
 
 import json
 import math
+import re
 import textwrap
 from collections.abc import Iterable
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +16,8 @@ from phenotrail.report import palette
 from phenotrail.report.palette import Key
 
 type Row = dict[str, Any]
+
+_TABLE = re.compile(r"\b(?:core|cohort|results|subgroups)\.\w+")
 
 
 class Rows(list[Row]):
@@ -50,20 +54,23 @@ class Results:
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, name: str) -> None:
         self.connection, self.name = connection, name
+        self._tables = database.table_names(connection)
         self._answers: dict[str, Rows] = {}
 
     def sql(self, query: str) -> str:
         """The query as a reader can run it, with `$name` filled in."""
         return textwrap.dedent(query).strip().replace("$name", database.literal(self.name))
 
+    def can_answer(self, query: str) -> bool:
+        return self._tables.issuperset(_TABLE.findall(query))
+
     def rows(self, query: str) -> Rows:
         """No rows if one of the query's tables is absent."""
         sql = self.sql(query)
+        if not self.can_answer(query):
+            return Rows((), sql)
         if sql not in self._answers:
-            try:
-                answer = self.connection.execute(sql)
-            except duckdb.CatalogException:
-                return Rows((), sql)
+            answer = self.connection.execute(sql)
             names = [column[0] for column in answer.description]
             found = (dict(zip(names, map(_finite, row), strict=True)) for row in answer.fetchall())
             self._answers[sql] = Rows(found, sql)
@@ -118,8 +125,13 @@ class Results:
     def drift(self) -> Rows:
         """The measures that have moved since the models were fitted."""
         measures = self.table("results.drift", "area, measure")
-        return Rows((row for row in measures if row["change"]), measures.sql)
+        # An export lists only those, and withholds their values.
+        moved = (row for row in measures if row["change"] or row["now"] is row["change"] is None)
+        return Rows(moved, measures.sql)
 
 
 def _finite(value: object) -> object:
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    """As JSON can hold it."""
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    return value

@@ -1,16 +1,14 @@
-"""A methods paragraph and diagrams, written from the run's own settings."""
+"""A methods paragraph, written from the run's own settings."""
 
 import json
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import PurePath
 
 from phenotrail import __version__
-from phenotrail.report import charts, palette
 from phenotrail.report.blocks import Section, Widget, present
-from phenotrail.report.figure import Figure
 from phenotrail.report.results import Results, Row
-from phenotrail.report.sections import prognosis
+from phenotrail.report.sections import diagrams, prognosis
+from phenotrail.report.sections.diagrams import encoder_phrase, umap_phrase
 from phenotrail.report.wording import counted, listed, plain, span, years
 
 _CREDITS = (
@@ -45,9 +43,9 @@ def of_study(results: Results) -> Section:
         Widget("methods", {"paragraphs": [*filter(None, paragraphs)], "settings": stated}),
         f"{_CREDITS} The built-in code lists and themes are model-labelled, and have had no "
         "clinical review.",
-        _design(results),
-        _pipeline(results) if was_fitted else None,
-        _network(results),
+        diagrams.design(results),
+        diagrams.pipeline(results) if was_fitted else None,
+        diagrams.network(results),
     )
     return Section("methods", "Methods", blocks)
 
@@ -57,7 +55,7 @@ def of_table(results: Results) -> Section:
         return Section("methods", "Methods", [])
     paragraph = " ".join([*sentences, f"Analyses used phenotrail {__version__}."])
     text = Widget("methods", {"paragraphs": [paragraph], "settings": None})
-    return Section("methods", "Methods", present(text, _network(results)))
+    return Section("methods", "Methods", present(text, diagrams.network(results)))
 
 
 def _lists(names: list[str]) -> str:
@@ -108,18 +106,6 @@ def _text(settings: Row, rules: Row) -> str:
     )
 
 
-def _encoder(settings: Row) -> str:
-    size = settings["encoder"]
-    return (
-        f"A BERT encoder ({counted(size['layers'], 'layer')}, {counted(size['heads'], 'head')}, "
-        f"{size['hidden_size']} dimensions)"
-    )
-
-
-def _umap(rules: Row) -> str:
-    return f"UMAP ({rules['n_neighbors']} neighbours, minimum distance {rules['min_dist']:g})"
-
-
 def _gap_test(rules: Row) -> str:
     return (
         f"Up to {rules['max_k']} classes were tried, and neighbouring classes were merged unless "
@@ -130,13 +116,13 @@ def _gap_test(rules: Row) -> str:
 def _default_steps(settings: Row, rules: Row) -> Iterator[str]:
     yield _text(settings, rules)
     yield (
-        f"{_encoder(settings)} was trained for {settings['context']['steps']:,} steps, without the "
-        "case label, to predict the conditions of the same and the next five years. A fifth of "
-        "the people were held out from the encoder and the clustering."
+        f"{encoder_phrase(settings)} was trained for {settings['context']['steps']:,} steps, "
+        "without the case label, to predict the conditions of the same and the next five years. "
+        "A fifth of the people were held out from the encoder and the clustering."
     )
     yield (
         "Embeddings were projected on the directions in which cases varied more than controls, "
-        f"and drawn with {_umap(rules)}."
+        f"and drawn with {umap_phrase(rules)}."
     )
     yield (
         "Conditions in excess among cases were grouped into themes. Their counts over time were "
@@ -156,14 +142,14 @@ def _paper_steps(settings: Row, rules: Row) -> Iterator[str]:
 
     yield _text(settings, rules)
     yield (
-        f"{_encoder(settings)} was pretrained by masked language modelling on sequences of up to "
-        f"{settings['text']['max_tokens']} tokens ({schedule(settings['pretraining'])}), and "
+        f"{encoder_phrase(settings)} was pretrained by masked language modelling on sequences of "
+        f"up to {settings['text']['max_tokens']} tokens ({schedule(settings['pretraining'])}), and "
         f"fine-tuned in five folds to tell cases from controls ({schedule(rules['classifier'])})."
     )
     yield (
-        f"Out-of-fold embeddings were reduced to two dimensions with {_umap(rules)}. Cases with at "
-        f"least {counted(rules['min_snapshots'] or 3, 'sequence')} were interpolated to years "
-        f"{listed(map(years, rules['time_points']))}, and clustered by k-means under "
+        f"Out-of-fold embeddings were reduced to two dimensions with {umap_phrase(rules)}. Cases "
+        f"with at least {counted(rules['min_snapshots'] or 3, 'sequence')} were interpolated to "
+        f"years {listed(map(years, rules['time_points']))}, and clustered by k-means under "
         f"{'soft ' * (rules['metric'] == 'softdtw')}dynamic time warping, with "
         f"{counted(rules['cluster_seeds'], 'start')}"
         f"{' and the number of clusters at the elbow' * (not rules['k'])}."
@@ -224,88 +210,3 @@ def _subgroups(results: Results) -> Iterator[str]:
             f" over {counted(len(scores.distinct('repeat')), 'random split')} of 85% to 15%."
         )
     yield "Risk factors were ranked by permutation, in boosted trees that mimicked its predictions."
-
-
-def _settings_sql(results: Results) -> str:
-    return results.sql(
-        "select settings from results.runs\nwhere study = $name\norder by published_at desc limit 1"
-    )
-
-
-def _design(results: Results) -> Figure:
-    rules = results.rules
-    edges, points, landmark = rules["windows"], rules["time_points"], rules["landmark_years"]
-    start, end = min(edges[0], points[0]), max(edges[-1], points[-1], landmark + 1)
-    snapshots = ({"x": a, "x2": b, "y": 16, "y2": 32} for a, b in pairwise(edges))
-    labels = ((0, "Snapshots of the history"), (44, "Time points"), (84, "Outcomes count"))
-    layers = [
-        charts.guide("x", 0),
-        charts.layer("rect", snapshots, color=palette.PALE, stroke="white", strokeWidth=2),
-        charts.layer("point", ({"x": x, "y": 66} for x in points), color=palette.INK, size=50),
-        charts.layer("rect", [{"x": landmark, "x2": end, "y": 100, "y2": 110}], color=palette.GREY),
-        charts.layer(
-            "text",
-            ({"x": start, "y": y, "text": text} for y, text in labels),
-            align="left",
-            baseline="top",
-        ),
-    ]
-    x = charts.ticked_axis([*edges, *points, landmark, 0])
-    return Figure(
-        "design",
-        "The study's timeline",
-        f"A snapshot over {results.run['settings']['text']['max_tokens']} tokens is split into "
-        "several sequences. Only the time under observation is used.",
-        _settings_sql(results),
-        [charts.panel(layers, x, charts.hidden(120, 0), width=charts.WIDE, height=120)],
-        paper="trajectory paper's Figures 1 and 8",
-    )
-
-
-def _pipeline(results: Results) -> Figure:
-    rules, encoder = results.rules, _encoder(results.run["settings"])
-    if rules["recipe"] == "paper":
-        middle = [
-            f"{encoder}, fine-tuned in five folds to tell cases from controls",
-            f"{_umap(rules)} gives the map, with which markers are correlated",
-            "Paths on the map are clustered by k-means under dynamic time warping",
-        ]
-    else:
-        middle = [
-            f"{encoder} embeds each condition",
-            f"The directions in which cases vary more than controls. {_umap(rules)} of them gives "
-            "the map, with which markers are correlated",
-            "Dynamic time warping starts a mixture model of each theme's episodes",
-        ]
-    steps = ["Snapshots of each history, as text", *middle, "Tests for gaps give the verdict"]
-    return Figure(
-        "pipeline",
-        "From records to clusters",
-        "",
-        _settings_sql(results),
-        [charts.boxes([(step, []) for step in steps])],
-        paper="trajectory paper's Figures 2 to 4",
-    )
-
-
-def _network(results: Results) -> Figure | None:
-    summary = results.table("subgroups.summary")
-    if not (k := summary.first("k")):
-        return None
-    is_paper = summary.first("recipe") == "paper"
-    steps = [
-        "Each row's features",
-        *["An embedding network, pretrained as a denoising autoencoder"] * is_paper,
-        f"A gate shares the row among {counted(k, 'subgroup')}, without seeing its outcome",
-        "Each subgroup's own predictor",
-        "Their predictions, weighted by the gate"
-        + ("" if is_paper else ", and blended with an additive model and other starts"),
-    ]
-    return Figure(
-        "network",
-        "The deep mixture network",
-        "",
-        summary.sql,
-        [charts.boxes([(step, []) for step in steps])],
-        paper="DMNN paper's Figures 2 and 3",
-    )

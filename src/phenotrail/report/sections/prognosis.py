@@ -42,7 +42,7 @@ def section(results: Results) -> Section:
     )
     lead = (
         f"Each case is judged from their records up to {landmark(results)}, and only later "
-        "outcomes count. The numbers differ from those above, as not everyone is still observed then."
+        "outcomes count. The groups are of those still observed then, as they were assigned then."
     )
     return Section("outcomes", "Who does worse", blocks, lead)
 

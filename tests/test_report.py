@@ -1,0 +1,185 @@
+"""What the report says, and its figures as files."""
+
+import html
+import re
+import shutil
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import duckdb
+import pytest
+from browsing import markup
+
+from phenotrail import database, report
+from phenotrail.errors import UserError
+
+PERSON_LEVEL = (
+    *("cohort.members", "results.embeddings", "results.trajectories"),
+    *("results.clusters", "subgroups.tsne"),
+)
+COUNTS = [
+    "size",
+    "people",
+    "people_at_risk",
+    "people_in",
+    "people_out",
+    "n_rows",
+    "n_records",
+    "removed",
+    "events",
+]
+
+
+@pytest.fixture
+def tables(finished, tmp_path):
+    """A warehouse that a test may change."""
+    with duckdb.connect(shutil.copy(finished.warehouse, tmp_path)) as connection:
+        yield connection
+
+
+def words(connection, protection=None):
+    page = markup(report.study_page(connection, "t2d", protection))
+    page = re.sub(r"<(script|style|pre).*?</\1>", "", page, flags=re.S)
+    return " ".join(html.unescape(re.sub("<.*?>", " ", page)).split())
+
+
+def test_the_answer_comes_first_and_the_rest_in_order(finished):
+    assert re.findall(r'<section id="(\w+)"', finished.report("t2d").read_text()) == [
+        *("answer", "cohort", "map", "clusters", "course", "stages", "outcomes"),
+        *("checks", "models", "subgroups", "methods"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "said"),
+    [
+        ("subtypes", "3 subtypes among {} cases"),
+        ("gradient", "No subtypes among {} cases, but a gradient"),
+        ("none", "No subtypes among {} cases Cases neither"),
+    ],
+)
+def test_each_verdict_is_put_in_words(tables, verdict, said):
+    supported = 3 if verdict == "subtypes" else 1
+    tables.execute("update results.verdict set verdict = ?, supported_k = ?", [verdict, supported])
+    [(cases,)] = tables.execute("select count(*) from cohort.members where is_case").fetchall()
+    text = words(tables)
+    assert said.format(cases) in text
+    assert ("The settings force 3 clusters" in text) == (verdict != "subtypes")
+
+
+def test_doubts_are_raised_only_by_failed_checks(tables):
+    tables.execute("""
+        update results.verdict set verdict = 'subtypes', supported_k = 3;
+        update results.stability set jaccard = 0.9, rating = 'stable';
+        update results.influences set is_flagged = false
+    """)
+    assert "caution" not in words(tables)
+    tables.execute("""
+        update results.stability set jaccard = 0.5, rating = 'unstable' where cluster = 2;
+        update results.influences set is_flagged = true, share = 0.4 where variable = 'provider'
+    """)
+    text = words(tables)
+    assert "2 checks below raised a doubt" in text
+    assert "missed by cluster 2 (0.50)" in text
+    assert "follow data provider (40% of the variance), which points to an artefact" in text
+
+
+def test_a_cluster_does_worse_only_if_its_interval_says_so(tables):
+    update = """
+        update results.hazard_ratios set hazard_ratio = 2, hazard_ratio_high = 4,
+            hazard_ratio_low = if(cluster = 1, ?, 0.5)
+    """
+    tables.execute(update, [0.9])
+    assert "no cluster clearly differs" in words(tables)
+    tables.execute(update, [1.1])
+    assert "0, cluster 1 does worse (hazard ratio 2.00, 95% interval 1.10 to 4.00)." in words(
+        tables
+    )
+
+
+def test_the_methods_give_the_runs_own_settings(tables):
+    text = words(tables)
+    for stated in ("1 layer, 2 heads, 32 dimensions", "150 steps", "set to 3", "3 bootstrap"):
+        assert stated in text
+
+
+def test_the_sql_behind_every_table_and_figure_answers(finished, tables):
+    shown = re.findall(
+        r"<summary>SQL</summary><pre>(.*?)</pre>", finished.report("t2d").read_text(), re.S
+    )
+    assert len(shown) > 30
+    for query in {query for sql in shown for query in html.unescape(sql).split(";\n")}:
+        assert tables.execute(query).fetchall(), query
+
+
+def test_aggregates_alone_make_a_page_with_a_density(tables):
+    tables.execute("""
+        create table results.map_density as
+        select 't2d' as study, 1 as u1, 2 as u2, 0.5 as width, 0.5 as height, 45 as people;
+        update results.cluster_demographics set size = null where cluster = 2
+    """)
+    for table in PERSON_LEVEL:
+        tables.execute(f"drop table {table}")
+    text = words(tables, "Counts under 13 are withheld.")
+    assert "Counts under 13 are withheld." in text
+    assert "keep it where the records are kept" not in text
+    assert "Colour by" not in text
+    assert "Darker cells hold more cases, up to 45" in text
+    assert "Cluster 2 · A withheld number of cases" in text
+
+
+def test_any_table_may_be_absent_and_any_count_withheld(tables):
+    before = set(report.figures(tables, "t2d"))
+    for table, column in tables.execute(
+        """
+        select schema_name || '.' || table_name, column_name
+        from duckdb_columns() semi join duckdb_tables() using (table_oid)
+        where list_contains(?, column_name)
+        """,
+        [COUNTS],
+    ).fetchall():
+        tables.execute(f"update {table} set {column} = null")
+    assert not re.search(r"\b(None|nan)\b", words(tables))
+
+    names = sorted(name for name in database.table_names(tables) if not name.startswith("core."))
+    for start in range(5):
+        tables.begin()
+        for table in names[start::5]:
+            tables.execute(f"drop table {table}")
+        assert set(report.figures(tables, "t2d")) <= before
+        assert "Methods" in words(tables) or "results.runs" in names[start::5]
+        tables.rollback()
+
+
+def test_figures_are_saved_for_journals(finished, tmp_path):
+    figure = finished.figure("outcomes")
+    assert figure.save(tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
+    assert figure.save(tmp_path / "a.PNG").read_bytes().startswith(b"\x89PNG")
+    text = set(ElementTree.parse(figure.save(tmp_path / "a.svg")).getroot().itertext())
+    at_risk = finished.sql("from results.survival where years_from_landmark = 0")["people_at_risk"]
+    assert {"Number at risk", "Years from the landmark", *map(str, at_risk)} <= text
+
+
+def test_a_mistake_in_asking_for_a_figure_is_explained(finished, tmp_path):
+    with pytest.raises(UserError, match=r"no figure 'km'.*outcomes"):
+        finished.figure("km")
+    with pytest.raises(UserError, match="one of the studies: t2d"):
+        finished.figures("copd")
+    with pytest.raises(UserError, match=r"\.svg, \.pdf or \.png"):
+        finished.figure("map").save(tmp_path / "map.jpg")
+
+
+def test_a_limit_on_address_space_costs_the_figures_but_not_the_run(
+    finished, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    script = f"""if True:
+        import resource
+        resource.setrlimit(resource.RLIMIT_AS, (16 * 2**30, 16 * 2**30))
+        import phenotrail.report
+        with phenotrail.open({str(finished.root)!r}).reader() as reader:
+            assert phenotrail.report.previews(reader, "t2d") == {{}}
+            assert "Most figures are missing" in phenotrail.report.study_page(reader, "t2d")
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
