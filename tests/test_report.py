@@ -125,8 +125,20 @@ def test_aggregates_alone_make_a_page_with_a_density(tables):
     assert "Counts under 13 are withheld." in text
     assert "keep it where the records are kept" not in text
     assert "Colour by" not in text
-    assert "Darker cells hold more cases, up to 45" in text
+    assert "Darker cells hold more cases, from 45 to 45" in text
     assert "Cluster 2 · A withheld number of cases" in text
+
+
+def test_dropped_moves_do_not_pass_for_the_whole(tables):
+    whole = words(tables)
+    assert "≥" not in whole
+    assert "withheld" not in whole.partition("Moves between stages")[2]
+    tables.execute("delete from results.stage_flows where people < 2")
+    text = words(tables)
+    assert "≥" in text
+    assert "of moves are drawn: the rest are withheld" in text
+    tables.execute("delete from results.stage_flows where from_stage > 0")
+    assert "stage_flows" not in report.figures(tables, "t2d")
 
 
 def test_any_table_may_be_absent_and_any_count_withheld(tables):

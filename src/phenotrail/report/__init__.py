@@ -11,7 +11,7 @@ from phenotrail.report import engine, pages
 from phenotrail.report.blocks import Section, figures_in
 from phenotrail.report.figure import Figure
 from phenotrail.report.results import Results
-from phenotrail.report.sections import courses, prognosis, study_sections, table_sections
+from phenotrail.report.sections import courses, incidence, study_sections, table_sections
 from phenotrail.workspace import Workspace
 
 __all__ = [
@@ -78,7 +78,7 @@ def chosen_study(connection: duckdb.DuckDBPyConnection, study: str | None) -> st
 def previews(connection: duckdb.DuckDBPyConnection, study: str) -> dict[str, bytes]:
     """The key figures as small PNGs, by title. They hold no person's point, so may be logged."""
     results = Results(connection, study)
-    key = filter(None, (courses.prevalence_figure(results), prognosis.outcome_curves(results)))
+    key = filter(None, (courses.prevalence_figure(results), incidence.outcome_curves(results)))
     try:
         return {
             figure.title: engine.render(replace(figure, panels=figure.panels[:3]).spec, "png")

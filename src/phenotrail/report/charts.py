@@ -202,7 +202,7 @@ def legend(keys: Sequence[Key]) -> Spec:
 def boxes(steps: Sequence[tuple[str, Sequence[str]]]) -> Spec:
     """A flow diagram. Each step is a box, and the lines of a side box for what leaves before it."""
     has_sides = any(side for _, side in steps)
-    right, width = (250, 460) if has_sides else (460, 460)
+    right, width = (300, 380) if has_sides else (380, 380)
     frames, texts, rules, heads, top = [], [], [], [], 0
 
     def box(left: int, right: int, paragraphs: Sequence[str], fill: str) -> int:
@@ -214,13 +214,11 @@ def boxes(steps: Sequence[tuple[str, Sequence[str]]]) -> Spec:
 
     for place, (text, side) in enumerate(steps):
         if place:
-            start, stem = top, 60 if has_sides else width / 2
+            start, stem = top, 40 if has_sides else width / 2
             top += 8
             if side:
-                bottom = box(110, width, side, "white")
-                rules.append(
-                    {"x": stem, "x2": 110} | dict.fromkeys(("y", "y2"), (top + bottom) / 2)
-                )
+                bottom = box(80, width, side, "white")
+                rules.append({"x": stem, "x2": 80} | dict.fromkeys(("y", "y2"), (top + bottom) / 2))
                 top = bottom
             top += 12
             rules.append({"x": stem, "x2": stem, "y": start, "y2": top - 4})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from phenotrail.report.blocks import Section, Widget
 from phenotrail.report.results import Results, Row, Rows
-from phenotrail.report.sections import cards, checks, courses, prognosis
+from phenotrail.report.sections import cards, checks, courses, incidence, prognosis
 from phenotrail.report.wording import (
     capital,
     count,
@@ -173,7 +173,7 @@ def _commonest(results: Results) -> Iterator[Point]:
 
 
 def _outcomes(results: Results) -> Iterator[Point]:
-    curves, ratios = prognosis.survival(results), prognosis.hazard_ratios(results)
+    curves, ratios = incidence.survival(results), prognosis.hazard_ratios(results)
     scores = prognosis.concordance(results).having("concordance", "gain", "gain_low", "gain_high")
     for outcome in dict.fromkeys([*curves.distinct("outcome"), *ratios.distinct("outcome")]):
         name, own = capital(plain(outcome)), ratios.where(outcome=outcome)
@@ -193,7 +193,7 @@ def _outcomes(results: Results) -> Iterator[Point]:
 
 
 def _risks(results: Results, rows: Rows) -> Iterator[str]:
-    curves = [prognosis.followed(curve) for curve in rows.by("cluster").values()]
+    curves = [incidence.followed(curve) for curve in rows.by("cluster").values()]
     times = [set(curve.distinct("years_from_landmark")) for curve in curves if len(curve) > 1]
     shared = [t for t in set.intersection(*times or [set()]) if 0 < t <= _LONGEST_HORIZON]
     if not shared:
@@ -263,4 +263,4 @@ def subgroup_stability(results: Results) -> Iterator[Point]:
 def caution(trust: list[Point]) -> str:
     if doubts := sum(point.status == "doubt" for point in trust):
         return f"Treat them with caution: {counted(doubts, 'check')} below raised a doubt."
-    return "Only other data can confirm them."
+    return "No check below raised a doubt, but only other data can confirm them."

@@ -3,7 +3,7 @@
 from phenotrail.report.blocks import Cell, Section, Table, Widget, heading, present
 from phenotrail.report.figure import Figure
 from phenotrail.report.results import Results, Row, Rows
-from phenotrail.report.sections import checks, courses, prognosis, stages
+from phenotrail.report.sections import checks, courses, incidence, stages
 from phenotrail.report.wording import UNKNOWN, WITHHELD, capital, count, number, percent, years
 
 _MARKERS_SHOWN = {"condition": 5, "drug": 3, "measurement": 2}
@@ -77,8 +77,8 @@ def _card(results: Results, cluster: int) -> Widget:
         f"cluster_{cluster}_outcomes",
         f"Outcomes in cluster {cluster}",
         "As assigned at the landmark, with a 95% interval. The other clusters are in grey.",
-        prognosis.survival(results).sql,
-        prognosis.outcome_panels(results, [cluster], _CARD_PLOT_WIDTH),
+        incidence.survival(results).sql,
+        incidence.outcome_panels(results, [cluster], _CARD_PLOT_WIDTH),
     )
     course = stages.typical_course(results, cluster)
     if results.is_divided:
@@ -121,8 +121,12 @@ def _markers(results: Results, cluster: int) -> Table:
             return Cell(UNKNOWN)
         row = rows[0]
         inside = WITHHELD if row["people_in"] is None else percent(row["prevalence_in"])
-        outside = WITHHELD if row["people_out"] is None else percent(row["prevalence_out"])
-        return Cell(inside, f"vs {outside}", tint=max(0, row["difference"] or 0))
+        difference, against = row["difference"] or 0, ""
+        if row["prevalence_out"] is not None:
+            against = f"vs {percent(row['prevalence_out'])}"
+        elif difference:
+            against = f"{'+' * (difference > 0)}{number(100 * difference, 0)} points"
+        return Cell(inside, against, tint=max(0, difference))
 
     lines: list[list[str | Cell]] = []
     for kind, rows in every.where(cluster=cluster).by("marker_type").items():

@@ -52,8 +52,10 @@ def _flow(results: Results) -> Figure | None:
     excluded = [
         f"{_REASONS.get(row['step_number'], row['step'])}: {count(row['removed'])}"
         for row in steps[1:]
-        if row["removed"] != 0
+        if row["removed"]
     ]
+    if any(row["removed"] is None for row in steps[1:]):
+        excluded.append(f"Under any other rule: {count(None)}")
     boxes = [
         (f"People with a code for the disease: {count(steps[0]['people'])}", []),
         (f"Cases: {count(results.cases)}", ["Left out", *excluded] if excluded else []),

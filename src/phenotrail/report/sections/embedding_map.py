@@ -56,13 +56,14 @@ def _paths(results: Results) -> Figure | None:
     if not paths and not filled:
         return None
     most = max((cell["people"] for cell in filled), default=1)
+    least = min((cell["people"] for cell in filled), default=1)
     shading = (
         {
             "x": round(cell["u1"] - cell["width"] / 2, 4),
             "x2": round(cell["u1"] + cell["width"] / 2, 4),
             "y": round(cell["u2"] - cell["height"] / 2, 4),
             "y2": round(cell["u2"] + cell["height"] / 2, 4),
-            "opacity": round(0.06 + 0.6 * math.log1p(cell["people"]) / math.log1p(most), 2),
+            "opacity": round(0.12 + 0.55 * math.log(cell["people"] / least, 1 + most / least), 2),
         }
         for cell in filled
     )
@@ -85,7 +86,9 @@ def _paths(results: Results) -> Figure | None:
         for u in ("u1", "u2")
     )
     sizes = f"Marks grow from year {years(times[0])} to year {years(times[-1])}. " if times else ""
-    shades = f"Darker cells hold more cases, up to {count(most)}, on a log scale." if filled else ""
+    shades = (
+        f"Darker cells hold more cases, from {count(least)} to {count(most)}." if filled else ""
+    )
     return Figure(
         "map",
         "Each cluster's mean path" if results.is_divided else "The cases' mean path",

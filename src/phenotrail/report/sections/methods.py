@@ -7,7 +7,7 @@ from pathlib import PurePath
 from phenotrail import __version__
 from phenotrail.report.blocks import Section, Widget, present
 from phenotrail.report.results import Results, Row
-from phenotrail.report.sections import diagrams, prognosis
+from phenotrail.report.sections import diagrams, incidence, prognosis
 from phenotrail.report.sections.diagrams import encoder_phrase, umap_phrase
 from phenotrail.report.wording import counted, listed, plain, span, years
 
@@ -102,13 +102,14 @@ def _text(settings: Row, rules: Row) -> str:
         hidden += " or those that give it away"
     return (
         f"Histories were cut into snapshots at {listed(map(years, rules['windows']))} years from "
-        f"the index date, and represented by the descriptions of their {kinds}, without {hidden}."
+        f"the index date, and represented by the descriptions of their {kinds}, without {hidden}. "
+        "The encoder's label-free training saw all codes."
     )
 
 
 def _gap_test(rules: Row) -> str:
     return (
-        f"Up to {rules['max_k']} classes were tried, and neighbouring classes were merged unless "
+        f"The mixture had up to {rules['max_k']} classes, and neighbours were merged unless "
         f"they overlapped less than in {rules['nulls']} cohorts simulated from a continuum."
     )
 
@@ -172,7 +173,7 @@ def _checks(results: Results) -> Iterator[str]:
 
 
 def _outcomes(results: Results) -> Iterator[str]:
-    if not (outcomes := prognosis.survival(results).distinct("outcome")):
+    if not (outcomes := incidence.survival(results).distinct("outcome")):
         return
     yield (
         f"For prognosis, cases were assigned from their records up to {prognosis.landmark(results)}"

@@ -1,12 +1,12 @@
 """Outcomes after the landmark."""
 
 import math
-from collections.abc import Sequence
 
 from phenotrail.report import charts, individuals, palette
 from phenotrail.report.blocks import Section, Table, keyed, present
 from phenotrail.report.figure import Figure
 from phenotrail.report.results import Results, Row, Rows
+from phenotrail.report.sections.incidence import DEATH_FIRST, outcome_curves
 from phenotrail.report.wording import (
     capital,
     count,
@@ -20,14 +20,6 @@ from phenotrail.report.wording import (
     years,
 )
 
-FEWEST_AT_RISK = 10
-CURVES_EXPLAINED = (
-    "Bands are 95% intervals. Death competes with any other outcome. A curve ends once fewer than "
-    f"{FEWEST_AT_RISK} remain at risk, and late entry can make that number rise."
-)
-_MOST_TICKS = 6
-_PLOT_HEIGHT = 220
-_DEATH_FIRST = "outcome != 'death', outcome"
 _SEVERITY = palette.Key("Severity", palette.INK, "diamond")
 
 
@@ -52,104 +44,12 @@ def landmark(results: Results) -> str:
     return "the landmark" if after is None else f"the landmark, {span(after)} after the index date"
 
 
-def survival(results: Results) -> Rows:
-    return results.table("results.survival", f"{_DEATH_FIRST}, cluster, years_from_landmark")
-
-
 def hazard_ratios(results: Results) -> Rows:
-    return results.table("results.hazard_ratios", f"{_DEATH_FIRST}, cluster nulls last")
+    return results.table("results.hazard_ratios", f"{DEATH_FIRST}, cluster nulls last")
 
 
 def concordance(results: Results) -> Rows:
-    return results.table("results.concordance", f"{_DEATH_FIRST}, model")
-
-
-def followed(curve: Rows) -> Rows:
-    """A curve up to its last time with enough at risk. A withheld number may be enough."""
-    known = curve.having("cumulative_incidence")
-    while known and (at_risk := known[-1]["people_at_risk"]) is not None:
-        if at_risk >= FEWEST_AT_RISK:
-            break
-        known.pop()
-    return known
-
-
-def outcome_curves(results: Results) -> Figure:
-    rows = survival(results)
-    clusters = sorted(rows.distinct("cluster"))
-    width = charts.WIDE if len(rows.distinct("outcome")) == 1 else charts.HALF - 50
-    return Figure(
-        "outcomes",
-        "Outcomes after the landmark",
-        CURVES_EXPLAINED,
-        rows.sql,
-        outcome_panels(results, clusters, width),
-        [results.cluster(n) for n in clusters],
-    )
-
-
-def outcome_panels(results: Results, shown: Sequence[int], width: int) -> list[charts.Spec]:
-    """One for each outcome. Clusters that are not `shown` are drawn in grey."""
-    panels = []
-    for outcome, rows in survival(results).by("outcome").items():
-        whole = rows.by("cluster")
-        curves = {n: drawn for n, curve in whole.items() if len(drawn := followed(curve)) > 1}
-        if not curves.keys() & set(shown):
-            continue
-        every = [row for curve in curves.values() for row in curve]
-        times = sorted({row["years_from_landmark"] for row in every})
-        ticks = _ticks(times)
-        highest = max(r["cumulative_incidence_high"] or r["cumulative_incidence"] for r in every)
-        own = {results.cluster(n): curve for n, curve in curves.items() if n in shown}
-        others = {
-            palette.Key(str(n), palette.PALE): _line(curve)
-            for n, curve in curves.items()
-            if n not in shown
-        }
-        bands = (
-            {"x": row["years_from_landmark"], "color": key.colour, "detail": key.short}
-            | {"y": row["cumulative_incidence_low"], "y2": row["cumulative_incidence_high"]}
-            for key, curve in own.items()
-            for row in curve.having("cumulative_incidence_low", "cumulative_incidence_high")
-        )
-        layers = [
-            charts.layer("area", bands, opacity=0.16 if len(own) == 1 else 0.08),
-            *charts.curves(others, size=0),
-            *charts.curves({key: _line(curve) for key, curve in own.items()}, size=24),
-            *_at_risk({results.cluster(n): whole[n] for n in shown if n in whole}, ticks),
-        ]
-        x = charts.ticked_axis(ticks, "Years from the landmark")
-        y = charts.share_axis("Cumulative incidence (%)", min(1, highest) or 0.01)
-        title = capital(plain(outcome))
-        panels.append(charts.panel(layers, x, y, width=width, height=_PLOT_HEIGHT, title=title))
-    return panels
-
-
-def _ticks(times: list[float]) -> list[float]:
-    every = next((n for n in (1, 2, 4, 5) if len(times) <= n * _MOST_TICKS), len(times) // 5)
-    return times[::every]
-
-
-def _line(curve: Rows) -> list[tuple[float, float | None]]:
-    return [(row["years_from_landmark"], row["cumulative_incidence"]) for row in curve]
-
-
-def _at_risk(curves: dict[palette.Key, Rows], ticks: list[float]) -> list[charts.Spec]:
-    """The table under the plot, placed in pixels."""
-    top = _PLOT_HEIGHT + 52
-    heading = [{"text": "Number at risk"}]
-    layers = [charts.layer("text", heading, x=-22, y=top, align="left", fontWeight="bold")]
-    for place, (key, curve) in enumerate(curves.items(), start=1):
-        y = top + place * (charts.LINE_HEIGHT + 2)
-        at_risk = {row["years_from_landmark"]: row["people_at_risk"] for row in curve}
-        numbers = ({"x": t, "text": count(at_risk[t])} for t in ticks if t in at_risk)
-        layers += [
-            charts.layer("text", numbers, y=y, fontSize=10),
-            charts.layer("point", [charts.look(key)], x=-22, y=y, size=50),
-        ]
-        if len(curves) > 1:
-            layers.append(charts.layer("text", [{"text": key.short}], x=-30, y=y, align="right"))
-    return layers
+    return results.table("results.concordance", f"{DEATH_FIRST}, model")
 
 
 def ratio(row: Row) -> str:
@@ -268,7 +168,9 @@ def _severity(results: Results) -> Figure | None:
         "severity",
         "How much the cases differ in severity",
         "A case's episodes of illness over their whole record, against those of an average case "
-        "of the same cluster, circumstances and time at risk. It does not compare clusters.",
+        "of the same cluster, circumstances and time at risk. It does not compare clusters."
+        + " Bands with few cases are withheld."
+        * results.can_answer("results.severity_bands"),
         rows.sql,
         panels,
         list(results.clusters.values()) if results.is_divided else [],

@@ -16,6 +16,7 @@ _ENDS = {
     "end of observation": Key("Observation ended", "#a9b1b9"),
 }
 _HEIGHT = 340
+_LEAST_DRAWN = 0.6
 
 type Node = tuple[float, Key]
 
@@ -49,21 +50,42 @@ def typical_course(results: Results, cluster: int) -> Table:
         for time, stage in ends:
             if stage is not None and move["people"]:
                 present_at.setdefault(time, Counter())[stage] += move["people"]
+    observed = {
+        row["years_from_index"]: row["people_at_risk"]
+        for row in _observed(results).where(cluster=cluster)
+    }
     rows: list[list[str | Cell]] = []
     before = None
     for time, people in sorted(present_at.items()):
-        [(stage, most)] = people.most_common(1)
+        everyone = observed.get(time)
+        (stage, most), (_, second), *_ = [*people.most_common(), (None, 0)]
+        # An export drops small moves, which might add up to another stage's lead.
+        if not everyone or most < second + (unlisted := everyone - people.total()):
+            continue
         key = _stage(results, stage)
         named = Cell(key.short, key=key) if stage == before else keyed(key)
-        rows.append([years(time), named, percent(most / people.total())])
+        share = "≥ " * (unlisted > 0) + percent(min(1, most / everyone))
+        rows.append([years(time), named, share])
         before = stage
     caption = "The commonest stage among those observed in each year."
-    if len(moves.having("people")) < len(moves):
-        caption += " Withheld counts are left out of the shares."
     return Table("Typical course", caption, ["Year", "Stage", "Share"], rows, moves.sql)
 
 
-def _flows(results: Results) -> Figure | None:
+def _observed(results: Results) -> Rows:
+    return results.table("results.cluster_paths", "cluster, years_from_index")
+
+
+def _listed_share(results: Results) -> float:
+    """How much of the movement the table of moves holds. Only an export lacks any."""
+    moves = _moves(results)
+    starts = moves.distinct("from_years")
+    observed = _observed(results).having("people_at_risk")
+    expected = sum(row["people_at_risk"] for row in observed if row["years_from_index"] in starts)
+    listed = sum(move["people"] for move in moves.having("people", "from_stage"))
+    return listed / expected if expected else 1
+
+
+def _flows(results: Results) -> Figure | str | None:
     moves = _moves(results)
     stages = {n: _stage(results, n) for n in results.table("results.stages").distinct("stage")}
     order = [*stages.values(), *_ENDS.values(), _ENTERING]
@@ -80,8 +102,10 @@ def _flows(results: Results) -> Figure | None:
     if not links or not stages:
         return None
     explanation = "A band's width is the number of cases, and its colour the stage that they leave."
-    if len(moves.having("people")) < len(moves):
-        explanation += " Moves whose count is withheld are not drawn."
+    if (share := _listed_share(results)) < _LEAST_DRAWN:
+        return "Too many of the moves between stages are withheld for a diagram to be fair."
+    if share < 1:
+        explanation += f" About {percent(share)} of moves are drawn: the rest are withheld."
     used = {key for link in links for _, key in link}
     return Figure(
         "stage_flows",

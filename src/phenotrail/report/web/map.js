@@ -21,7 +21,7 @@ function linear([low, high], [from, to]) {
 }
 
 async function unpack(text, Type) {
-  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  const bytes = Uint8Array.fromBase64?.(text) ?? Uint8Array.from(atob(text), (c) => c.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Type(await new Response(stream).arrayBuffer());
 }
@@ -225,8 +225,7 @@ function draw(data, canvas) {
   control("time").ariaValueText = control("status").value;
 }
 
-const explorer = document.getElementById("explorer");
-if (explorer) {
+async function start(explorer) {
   const data = await load();
   const canvas = explorer.querySelector("canvas");
   explorer.addEventListener("input", ({ target }) => {
@@ -238,3 +237,6 @@ if (explorer) {
   offerChoices(data);
   draw(data, canvas);
 }
+
+const explorer = document.getElementById("explorer");
+globalThis.mapDrawn = explorer && start(explorer).catch(reportError);

@@ -40,6 +40,7 @@ addEventListener("afterprint", () => {
   for (const details of opened) details.open = false;
 });
 
+await globalThis.mapDrawn;
 while (waiting.size) {
   await new Promise((resume) => setTimeout(resume)); // lets clicks and scrolling through
   const holder = [...onScreen].find((each) => waiting.has(each)) ?? waiting.keys().next().value;
