@@ -241,7 +241,8 @@ def report(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
             publication.write_report(build, study)
         publication.note_source(build)
         metadata: Metadata = {}
+        is_alone = context.run.asset_selection == {asset_key(REPORT)}
         for study in build.settings.studies:
             if build.workspace.report(study).is_file():
-                metadata |= report_metadata(build, study)
+                metadata |= report_metadata(build, study, is_alone=is_alone)
     return dg.MaterializeResult(metadata=metadata)

@@ -45,11 +45,15 @@ def table_metadata(build: Build, key: str) -> Metadata:
     return metadata
 
 
-def report_metadata(build: Build, study: str) -> Metadata:
+def report_metadata(build: Build, study: str, *, is_alone: bool) -> Metadata:
+    """Pictures take over a second, so a refresh has them only if the report is all that it does."""
     from phenotrail.report import previews
+    from phenotrail.report.results import Results
 
     metadata: Metadata = {study: dg.MetadataValue.path(build.workspace.report(study))}
     with build.workspace.reader() as reader:
+        if Results(reader, study).drift and not is_alone:
+            return metadata
         for title, png in previews(reader, study).items():
             picture = f"![{title}](data:image/png;base64,{base64.b64encode(png).decode()})"
             metadata[f"{study}: {title}"] = dg.MetadataValue.md(picture)

@@ -1,6 +1,7 @@
 """The assets as the Dagster UI runs them."""
 
 import dagster as dg
+import duckdb
 import pytest
 import yaml
 from helpers import ROOT, copy_of, rows
@@ -56,6 +57,18 @@ def test_materialising_everything(workspace):
     assert checks["clusters_ignore_folds_and_providers"]
     assert not checks["clusters_are_subtypes"]
     assert {check.check_key.name for check in CHECKS} <= set(checks)
+
+
+def test_after_a_refresh_the_report_alone_has_pictures(workspace):
+    with duckdb.connect(workspace.warehouse) as warehouse:
+        warehouse.execute("update results.drift set change = 0.01")
+
+    def pictures(*others):
+        events = materialise([*others, "published/report"]).get_asset_materialization_events()
+        return [name for name in events[-1].materialization.metadata if name.startswith("t2d: ")]
+
+    assert len(pictures()) == 2
+    assert pictures("results/drift") == []
 
 
 def test_nothing_is_built_on_outdated_tables(workspace):

@@ -3,6 +3,7 @@
 import contextlib
 import resource
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def render(spec: dict[str, Any], kind: str, **options: float) -> bytes:
 
 def script() -> str:
     """Bundling takes seconds, so it is done once for each release."""
-    kept = user_cache_path("phenotrail") / f"vega-{vl_convert.__version__}.js"
+    kept = user_cache_path("phenotrail") / f"vega-{version('vl-convert-python')}.js"
     with contextlib.suppress(OSError):
         return kept.read_text("utf-8")
     _require_room()

@@ -45,7 +45,7 @@ def _ethnicity(row: Row, name: str) -> str:
 def _demographics(results: Results) -> Table:
     rows = _people(results)
     groups = sorted({name for row in rows for name in row["people_by_ethnicity"] or ()})
-    lines: list[list[str | Cell]] = [
+    lines = [
         ["Cases", *(count(row["size"]) for row in rows)],
         ["Mean age at index (years)", *(number(row["mean_age_at_index"], 1) for row in rows)],
         ["Female", *(percent(row["percent_female"], 1, of=100) for row in rows)],

@@ -1,6 +1,6 @@
 """The outcome subgroups' part of a report, which is all of a table's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from phenotrail.report import palette
 from phenotrail.report.blocks import Block, Cell, Section, Table, Widget, keyed, present
@@ -33,7 +33,7 @@ def alone(results: Results) -> list[Section]:
 
 
 def _parts(results: Results) -> list[Section]:
-    parts = {
+    parts: dict[tuple[str, str], tuple[Callable[[Results], Block | None], ...]] = {
         ("groups", "The subgroups"): (_descriptions, _profiles, figures.trials),
         ("factors", "Risk factors"): (figures.factors, figures.dependence, figures.strata),
         ("prediction", "Prediction"): (_scores, figures.calibration, figures.tsne),
