@@ -10,6 +10,9 @@ from safetensors.torch import load_file
 from sklearn.metrics import adjusted_rand_score
 from transformers import AutoModel, AutoTokenizer
 
+from phenotrail.export.protecting import protected_tables
+from phenotrail.export.rules import PRESETS
+from phenotrail.export.source import Source
 from phenotrail.ml.classifiers import CaseClassifier
 
 SCORE = CaseClassifier.score
@@ -38,6 +41,16 @@ def test_saved_models_give_the_stored_results_in_stock_transformers(paper):
     probability = (decoder["weight"] @ state + decoder["bias"]).softmax(0)[1]
     assert (state / state.norm()).tolist() == pytest.approx(row["embedding"], abs=0.02)
     assert float(probability) == pytest.approx(row["probability"], abs=0.02)
+
+
+def test_the_sweep_is_exported_without_its_counts(paper):
+    with paper.reader() as reader:
+        tables = protected_tables(Source(reader, "t2d"), PRESETS["ukb"])
+    pairs = tables["results.sweep_similarity"]
+    assert tables["results.elbow"] and not any("shared_people" in pair for pair in pairs)
+    within = [pair for pair in pairs if pair["n_neighbors"] == pair["other_n_neighbors"]]
+    assert within
+    assert all(pair["jaccard"] == (pair["cluster"] == pair["other_cluster"]) for pair in within)
 
 
 def test_the_classifiers_beat_chance(paper):
