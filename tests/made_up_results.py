@@ -39,6 +39,24 @@ create table results.theme_prevalence as
     select study, cluster, 'heart' as theme, years as years_from_index,
         count(*) as people_at_risk, count_if(onset <= years)::int as people_with_theme
     from points where is_observed group by all;
+create table results.cluster_markers as
+    select study, cluster, years_from_index, 'condition' as marker_type, 'icd10' as vocabulary,
+        'I20' as marker, 'Angina' as description, false as is_withheld, 0.0123 as q_value,
+        people_with_theme as people_in,
+        (sum(people_in) over (partition by years_from_index))::int - people_in as people_out
+    from results.theme_prevalence;
+create table subgroups.summary as
+    select 's' as study, 's' as task, true as is_binary, count(*) as fitted_rows, '' as reason
+    from cases;
+create table subgroups.assignments as
+    select study, stage as subgroup, dies::int as outcome, true as is_fitted from cases;
+create table subgroups.descriptions as
+    select study, 's' as task, subgroup, count(*) as size, avg(outcome) as outcome_mean,
+        'everyone' as rule, null as rule_accuracy, null as rule_precision, null as rule_recall
+    from subgroups.assignments group by all;
+create table subgroups.cluster_crossing as
+    select study, 's' as task, stage as subgroup, cluster, count(*) as people
+    from cases group by all;
 create table results.stage_flows as
     select study, cluster, years as from_years, now as from_stage,
         if(leaves > years + 5, (now + moves) % 3, null) as to_stage,

@@ -1,21 +1,19 @@
 """Attempts to get a small count back from what an export shows."""
 
-from itertools import combinations, pairwise
-
 import numpy as np
 import polars as pl
 import pytest
+from attacks import Attacker, recovered
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from made_up_results import people, source_of, true_curve
-from scipy.optimize import linprog
 
 from phenotrail.errors import UserError
 from phenotrail.export import wording
 from phenotrail.export.features import Feature
 from phenotrail.export.protecting import protected_tables
-from phenotrail.export.rules import PRESETS, Count, Rule
-from phenotrail.export.source import grouped, lines
+from phenotrail.export.rules import PRESETS, Rule
+from phenotrail.export.source import lines
 from phenotrail.ml.dmnn.profiles import statistics
 
 DEFAULT = PRESETS["default"]
@@ -51,24 +49,6 @@ def test_a_rule_cannot_be_loosened(arguments):
         Rule.named(*arguments)
 
 
-def recovered(rule, true, shown, sums):
-    """The cells that must be small, for somebody who knows each of `sums` exactly."""
-    keys, half = list(true), rule.round_to // 2
-    ranges = [(0, None) if shown[k] is None else (shown[k] - half, shown[k] + half) for k in keys]
-    known = {
-        "A_eq": [[key in line for key in keys] for line in sums],
-        "b_eq": [sum(true[key] for key in line) for line in sums],
-        "bounds": ranges,
-    }
-    found = []
-    for key in (key for key in keys if 0 < true[key] < rule.min_count):
-        cell = np.array([key == other for other in keys], float)
-        lowest, highest = linprog(cell, **known).fun, -linprog(-cell, **known).fun
-        if lowest > 1e-6 and highest < rule.min_count - 1e-6:
-            found.append(key)
-    return found
-
-
 def test_the_attack_beats_plain_suppression_and_rounding():
     true = {"a": 100, "b": 50, "small": 5}
     assert recovered(DEFAULT, true, {k: DEFAULT.count(n) for k, n in true.items()}, [[*true]])
@@ -89,82 +69,17 @@ def test_no_small_cell_follows_from_a_tables_exact_margins(rule, height, width, 
 
 
 @seeded(25)
-@given(RULES, st.integers(0, 10**6), st.integers(30, 700), st.integers(1, 3))
+@given(RULES, st.integers(0, 10**6), st.integers(30, 900), st.integers(1, 3))
 def test_no_subtraction_in_or_across_a_studys_tables_leaves_a_small_count(rule, seed, n, k):
     source = source_of(people(seed, n, k))
-    shown = protected_tables(source, rule)
-
-    def beside_truth(table, *keys):
-        true = grouped(source.rows(table), *keys)
-        return [(true[key][0], row) for key, [row] in grouped(shown[table], *keys).items()]
-
-    def is_nothing_or_enough(difference):
-        return difference == 0 or abs(difference) >= rule.min_count
-
-    steps = beside_truth("cohort.attrition", "step_number")
-    for (_, before), (true, after) in pairwise(steps):
-        assert (before["people"] or 0) - (after["people"] or 0) == (after["removed"] or 0)
-        assert not after["removed"] or true["removed"] >= rule.min_count
-    cases, sizes = steps[-1][1]["people"], {}
-    assert shown["results.verdict"][0]["reason"].startswith(f"{cases or 'The'} cases")
-
-    for true, row in beside_truth("results.cluster_demographics", "cluster"):
-        sizes[row["cluster"]] = Count(true["size"], row["size"])
-        if row["size"]:
-            given, levels = true["people_by_ethnicity"], row["people_by_ethnicity"]
-            assert not recovered(rule, given, {e: levels.get(e) for e in given}, [[*given]])
-            women = round(true["percent_female"] * true["size"] / 100)
-            if min(women, true["size"] - women) < rule.min_count:
-                assert (row["percent_female"], row["percent_male"]) == (None, None)
-    if cases:
-        assert is_nothing_or_enough(cases - sum(size.shown or 0 for size in sizes.values()))
-        true_sizes, shown_sizes = ({c: size[i] for c, size in sizes.items()} for i in (0, 1))
-        assert len(sizes) == 1 or not recovered(rule, true_sizes, shown_sizes, [[*sizes]])
-
-    points = beside_truth("results.theme_prevalence", "cluster", "years_from_index")
-    for true, row in points:
-        if row["people_with_theme"]:
-            without = true["people_at_risk"] - true["people_with_theme"]
-            assert min(true["people_with_theme"], without) >= rule.min_count
-            assert row["people_at_risk"] - row["people_with_theme"] >= rule.min_count
-            assert row["prevalence"] == round(row["people_with_theme"] / row["people_at_risk"], 4)
-    for (true, row), (later_true, later) in combinations(points, 2):
-        if row["cluster"] != later["cluster"] or not (
-            row["people_at_risk"] and later["people_at_risk"]
-        ):
-            continue
-        lost = row["people_at_risk"] - later["people_at_risk"]
-        assert is_nothing_or_enough(lost)
-        if not lost and row["people_with_theme"] and later["people_with_theme"]:
-            assert (
-                abs(later_true["people_with_theme"] - true["people_with_theme"]) >= rule.min_count
-            )
-
-    keys = ("from_stage", "to_stage", "destination")
-    moves = grouped(shown["results.stage_flows"], "cluster", "from_years")
-    for step, rows in grouped(source.rows("results.stage_flows"), "cluster", "from_years").items():
-        true = {key: row["people"] for key, [row] in grouped(rows, *keys).items()}
-        seen = {key: row["people"] for key, [row] in grouped(moves.get(step, []), *keys).items()}
-        for line in lines(true, 0):
-            withheld = [true[key] for key in line if key not in seen]
-            if 0 < len(withheld) < len(line):
-                assert len(withheld) > 1 and sum(withheld) >= rule.min_count
-
-    curves = beside_truth("results.survival", "cluster", "years_from_landmark")
-    for cluster in sizes:
-        own = [(true, row) for true, row in curves if row["cluster"] == cluster]
-        stops = [(true, row) for true, row in own if row.get("survival") is not None]
-        for (true, row), (later_true, later) in pairwise(stops):
-            assert later_true["events"] - true["events"] >= rule.min_count
-            events = later["events"] - (row["events"] or 0)
-            assert events >= rule.min_count
-            if row.get("people_at_risk") and later.get("people_at_risk"):
-                assert is_nothing_or_enough(
-                    row["people_at_risk"] - later["people_at_risk"] - events
-                )
-        at_risk = [row["people_at_risk"] for _, row in own if row.get("people_at_risk")]
-        for before, after in pairwise([sizes[cluster].shown, *at_risk]):
-            assert is_nothing_or_enough(before - after)
+    attacker = Attacker(rule, source, protected_tables(source, rule))
+    attacker.subtracts_selection_steps()
+    attacker.subtracts_from_cluster_sizes()
+    attacker.subtracts_time_points()
+    attacker.subtracts_a_cluster_from_the_others()
+    attacker.subtracts_flows()
+    attacker.subtracts_along_survival_curves()
+    attacker.subtracts_subgroups()
 
 
 def test_cohorts_that_differ_in_a_few_people_give_the_same_export():
@@ -225,6 +140,21 @@ def test_no_mean_gives_back_a_small_count(rule, groups, kind):
         assert row["p95"] is None or sum(groups[row["g"]]) * 0.05 >= rule.min_count
     if all(some >= 60 for some, _ in groups):
         assert len(described) == len(groups)
+
+
+def test_a_theme_named_after_a_rare_condition_gets_a_number():
+    source = source_of(people(1, 300, 1))
+    source.connection.execute("""
+        create table results.themes as select 's' as study, * from (values
+            (0, 'Gout and kuru', 'a', 'Gout', 50), (0, 'Gout and kuru', 'b', 'Kuru', 2),
+            (1, 'Asthma', 'c', 'Asthma', 50), (1, 'Asthma', 'd', 'Yaws', 2)
+        ) as conditions (theme_id, theme, condition_name, description, people)
+    """)
+    shown = protected_tables(source, DEFAULT)["results.themes"]
+    assert [(row["theme"], row["description"]) for row in shown] == [
+        ("Theme 0", "Gout"),
+        ("Asthma", "Asthma"),
+    ]
 
 
 def test_sentences_and_names_give_nothing_away():
