@@ -99,9 +99,17 @@ def test_a_cluster_does_worse_only_if_its_interval_says_so(tables):
 
 
 def test_the_methods_give_the_runs_own_settings(tables):
+    tables.execute("update results.training_history set step = least(step, 90)")
     text = words(tables)
-    for stated in ("1 layer, 2 heads, 32 dimensions", "150 steps", "set to 3", "3 bootstrap"):
+    for stated in ("1 layer, 2 heads, 32 dimensions", "for 90 steps", "set to 3", "3 bootstrap"):
         assert stated in text
+
+
+def test_a_number_of_subgroups_that_was_set_is_not_passed_off_as_found(tables):
+    tables.execute("update subgroups.summary set k = 2, reason = 'K is 2, as it was set.'")
+    text = words(tables)
+    assert "The number of subgroups was set to 2." in text
+    assert "set to 2, not found" in text
 
 
 def test_the_sql_behind_every_table_and_figure_answers(finished, tables):

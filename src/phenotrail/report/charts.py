@@ -12,6 +12,8 @@ type Spec = dict[str, Any]
 PAGE_WIDTH, WIDE, HALF, THIRD, QUARTER = 800, 620, 390, 240, 160
 """The widths of plots in pixels, without their axes."""
 LINE_HEIGHT = 14
+DECIMALS = ".6~r"
+"""A tick's format, with no exponent or trailing zeros."""
 YEARS_FROM_INDEX = "Years from the index date"
 PLAIN_ONE = Key("", INK, "circle")
 _LETTER_WIDTH = 6.4
@@ -56,7 +58,7 @@ def share_axis(title: str, top: float | None = None) -> Spec:
 def ticked_axis(times: Iterable[float], title: str = YEARS_FROM_INDEX) -> Spec:
     values = sorted(set(times))
     scale = {"nice": False, "padding": 10}
-    return axis(title, scale=scale, values=values, tickCount=len(values), format="~g")
+    return axis(title, scale=scale, values=values, tickCount=len(values), format=DECIMALS)
 
 
 def hidden(low: float, high: float) -> Spec:

@@ -117,6 +117,11 @@ class Results:
         return self.verdict.get("verdict") == "too_few"
 
     @property
+    def subgroups_were_set(self) -> bool:
+        """By the user, in number. A lone table has no settings, so only its reason says so."""
+        return "as it was set" in (self.table("subgroups.summary").first("reason") or "")
+
+    @property
     def cases(self) -> int | None:
         steps = self.table("cohort.attrition", "step_number")
         return steps[-1]["people"] if steps else None

@@ -239,7 +239,10 @@ def _gain(row: Row) -> str:
 
 def _subgroups(results: Results) -> Iterator[Point]:
     for row in results.table("subgroups.summary"):
-        if row["k"] == 1:
+        if row["k"] and results.subgroups_were_set:
+            yield Point(f"The number of outcome subgroups was set to {row['k']}, not found.")
+            yield from subgroup_stability(results)
+        elif row["k"] == 1:
             yield Point(f"Not clearly. For {row['outcome']}, one model serves everybody.")
         elif row["k"]:
             yield Point(

@@ -25,7 +25,9 @@ def commonest_themes(rows: Rows) -> dict[str, Rows]:
 
 def prevalence_figure(results: Results) -> Figure:
     rows = prevalence(results)
-    x = charts.ticked_axis(rows.distinct("years_from_index"))
+    times = rows.distinct("years_from_index")
+    x = charts.ticked_axis(times)
+    x["scale"]["domain"] = [min(times, default=0), max(times, default=0)]
     y = charts.share_axis("Prevalence (%)", max((r["prevalence"] or 0 for r in rows), default=1))
     panels = []
     for theme, own in commonest_themes(rows).items():

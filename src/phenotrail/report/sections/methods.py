@@ -33,7 +33,7 @@ def of_study(results: Results) -> Section:
     paragraphs = [" ".join(_cohort(settings, rules))]
     was_fitted = not results.is_too_few
     if was_fitted:
-        steps = (_paper_steps if rules["recipe"] == "paper" else _default_steps)(settings, rules)
+        steps = (_paper_steps if rules["recipe"] == "paper" else _default_steps)(results)
         paragraphs += [" ".join([*steps, *_checks(results)]), " ".join(_outcomes(results))]
     version = results.run["versions"].get("phenotrail", __version__)
     closing = f"Analyses used phenotrail {version}, with the random seed {settings['seed']}."
@@ -102,8 +102,7 @@ def _text(settings: Row, rules: Row) -> str:
         hidden += " or those that give it away"
     return (
         f"Histories were cut into snapshots at {listed(map(years, rules['windows']))} years from "
-        f"the index date, and represented by the descriptions of their {kinds}, without {hidden}. "
-        "The encoder's label-free training saw all codes."
+        f"the index date, and represented by the descriptions of their {kinds}, without {hidden}."
     )
 
 
@@ -114,12 +113,16 @@ def _gap_test(rules: Row) -> str:
     )
 
 
-def _default_steps(settings: Row, rules: Row) -> Iterator[str]:
+def _default_steps(results: Results) -> Iterator[str]:
+    settings, rules = results.run["settings"], results.rules
+    # With few distinct conditions, training takes fewer steps than the setting allows.
+    taken = results.table("results.training_history", "step desc").where(model="encoder")
+    steps = f"{taken.first('step'):,}" if taken else f"up to {settings['context']['steps']:,}"
     yield _text(settings, rules)
     yield (
-        f"{encoder_phrase(settings)} was trained for {settings['context']['steps']:,} steps, "
-        "without the case label, to predict the conditions of the same and the next five years. "
-        "A fifth of the people were held out from the encoder and the clustering."
+        f"{encoder_phrase(settings)} was trained for {steps} steps, "
+        "on all codes and without the case label, to predict the conditions of the same and the "
+        "next five years. A fifth of the people were held out from the encoder and the clustering."
     )
     yield (
         "Embeddings were projected on the directions in which cases varied more than controls, "
@@ -133,7 +136,9 @@ def _default_steps(settings: Row, rules: Row) -> Iterator[str]:
     yield _gap_test(rules)
 
 
-def _paper_steps(settings: Row, rules: Row) -> Iterator[str]:
+def _paper_steps(results: Results) -> Iterator[str]:
+    settings, rules = results.run["settings"], results.rules
+
     def schedule(training: Row) -> str:
         limit = f" or {training['max_steps']:,} steps" * bool(training["max_steps"])
         return (
@@ -143,9 +148,10 @@ def _paper_steps(settings: Row, rules: Row) -> Iterator[str]:
 
     yield _text(settings, rules)
     yield (
-        f"{encoder_phrase(settings)} was pretrained by masked language modelling on sequences of "
-        f"up to {settings['text']['max_tokens']} tokens ({schedule(settings['pretraining'])}), and "
-        f"fine-tuned in five folds to tell cases from controls ({schedule(rules['classifier'])})."
+        f"{encoder_phrase(settings)} was pretrained by masked language modelling on all codes, "
+        f"in sequences of up to {settings['text']['max_tokens']} tokens "
+        f"({schedule(settings['pretraining'])}), and fine-tuned in five folds to tell cases from "
+        f"controls ({schedule(rules['classifier'])})."
     )
     yield (
         f"Out-of-fold embeddings were reduced to two dimensions with {umap_phrase(rules)}. Cases "
@@ -200,7 +206,9 @@ def _subgroups(results: Results) -> Iterator[str]:
         f"A deep mixture network ({design}) was fitted to {counted(summary['fitted_rows'], 'row')} "
         f"to predict {summary['outcome']}."
     )
-    if len(tried := results.table("subgroups.trials", "k")) > 1:
+    if results.subgroups_were_set:
+        yield f"The number of subgroups was set to {summary['k']}."
+    elif len(tried := results.table("subgroups.trials", "k")) > 1:
         yield (
             f"The number of subgroups, {summary['k']}, was chosen by validation loss among "
             f"{tried[0]['k']} to {tried[-1]['k']}."

@@ -73,7 +73,7 @@ def _forest(results: Results) -> Figure:
             "Adjusted hazard ratio (log scale)",
             scale={"type": "log", "domain": [2**low, 2**high], "nice": False},
             values=[2**power for power in range(low, high + 1)],
-            format="~g",
+            format=charts.DECIMALS,
             tickCount=high - low + 1,
         )
         panels.append(charts.rows_panel(items, x, guides=[1], title=capital(plain(outcome))))
@@ -150,7 +150,7 @@ def _severity(results: Results) -> Figure | None:
         "Times the average (log scale)",
         scale={"type": "log", "domain": reach, "nice": False},
         values=[2**power for power in range(-6, 7) if reach[0] <= 2**power <= reach[1]],
-        format="~g",
+        format=charts.DECIMALS,
         tickCount=13,
     )
     y = charts.axis("Cases", scale={"zero": True}, tickMinStep=1)

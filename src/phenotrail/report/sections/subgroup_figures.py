@@ -130,9 +130,9 @@ def trials(results: Results) -> Figure | None:
     )
     return Figure(
         "subgroup_trials",
-        "How the number of subgroups was chosen",
-        "Lower is better, and the dashed line is the choice. Bars are one standard error of the "
-        "difference from the first.",
+        "The fit of each number of subgroups",
+        "Lower is better, and the dashed line is the number used. Bars are one standard error of "
+        "the difference from the first.",
         rows.sql,
         [charts.panel(layers, x, y, width=charts.HALF, height=160)],
     )

@@ -11,6 +11,7 @@ from phenotrail.report.wording import UNKNOWN, brief, capital, count, counted, n
 
 _PROFILE_ROWS = 5
 _FACTORS_NAMED = 3
+_NEAR_CHANCE = {"auroc": 0.55, "r2": 0.02}
 _METRICS = {"auroc": "AUROC", "auprc": "AUPRC", "brier": "Brier score", "r2": "R²"}
 _METRICS |= {"calibration_slope": "Calibration slope", "rmse": "RMSE", "mae": "MAE"}
 
@@ -50,6 +51,9 @@ def _answer(results: Results, summary: Row) -> Widget:
     trust = list(_trust(results, summary))
     if not k:
         headline, meaning = f"Too few rows to model {outcome}", ""
+    elif results.subgroups_were_set:
+        headline = f"{counted(k, 'subgroup')} for {outcome}, as asked"
+        meaning = "That number was set, so it is no evidence for or against subgroups."
     elif k == 1:
         headline = f"No subgroups for {outcome}"
         meaning = "One set of risk factors serves everybody."
@@ -60,7 +64,7 @@ def _answer(results: Results, summary: Row) -> Widget:
     for row in results.table("subgroups.descriptions", "subgroup"):
         leading = factors.where(subgroup=row["subgroup"])[:_FACTORS_NAMED]
         sentences = [
-            f"Roughly: {row['rule']}." if row["rule"] and k > 1 else "",
+            f"Rule: {row['rule']}." if row["rule"] and k > 1 else "",
             f"Mean outcome: {_outcome(results, row['outcome_mean'])}.",
             f"Leading risk factors: {'; '.join(map(figures.factor, leading))}." * bool(leading),
         ]
@@ -87,6 +91,8 @@ def _trust(results: Results, summary: Row) -> Iterator[Point]:
             f"{number(ours.first('mean'), 3)}. The best baseline, {best['model']}, has "
             f"{number(best['mean'], 3)}."
         )
+        if ours.first("mean") < _NEAR_CHANCE[metric]:
+            yield Point("That is close to chance, so its risk factors mean little.", "doubt")
     for row in results.table("subgroups.flags").where(is_left_out=False):
         yield Point(f"'{row['feature']}' was used, though flagged. {row['reason'] or ''}", "doubt")
 
