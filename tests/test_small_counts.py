@@ -103,6 +103,41 @@ def test_cohorts_that_differ_in_a_few_people_give_the_same_export():
     assert exports[0][1][0]["people_by_ethnicity"] == {"b": 300}
 
 
+def test_a_few_new_onsets_are_withheld_while_nobody_leaves():
+    everyone = people(1, 300, 1).with_columns(
+        removed_at=pl.lit(99),
+        leaves=pl.lit(14.2),
+        onset=pl.Series(np.repeat([-1, 3, 8, 99], [40, 4, 36, 220])),
+    )
+    shown = protected_tables(source_of(everyone), DEFAULT)["results.theme_prevalence"]
+    assert [row["people_with_theme"] for row in shown] == [40, None, 80]
+
+
+def test_a_few_missing_values_cannot_be_had_from_the_levels():
+    def shown(missing):
+        values = ["a"] * (140 - missing) + [None] * missing + ["b"] * 60
+        rows = statistics(pl.DataFrame({"x": values}), {0: np.ones(200, bool)}, "g")
+        return Feature(DEFAULT, "g", rows.to_dicts(), {0: DEFAULT.whole(200)}).protected()
+
+    assert shown(0) == shown(4) == shown(10)
+    assert [row["mean"] for row in shown(10)] == [0.7, 0.3]
+
+
+def test_a_few_unmatched_cases_cannot_be_had_from_the_balance():
+    everyone = people(1, 400, 1).with_columns(removed_at=pl.lit(99))
+    source = source_of(everyone)
+    source.connection.execute("""
+        create table cohort.balance as
+        select 's' as study, 'smoking' as variable, level, share as cases, share as controls,
+            392 as n_cases, 392 as n_controls
+        from (values ('no', 0.75::double), ('yes', 0.25)) as levels (level, share)
+    """)
+    shown = protected_tables(source, DEFAULT)["cohort.balance"]
+    assert [(r["n_cases"], r["cases"], r["standardised_difference"]) for r in shown] == [
+        (400, None, 0)
+    ] * 2
+
+
 def test_a_protected_curve_follows_the_true_one_despite_late_entry_and_competing_deaths():
     rng, source = np.random.default_rng(0), source_of(people(0, 100, 1))
     enters = np.maximum(0, rng.uniform(-3, 6, 3000))

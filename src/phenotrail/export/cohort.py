@@ -52,7 +52,10 @@ def _balance(source: Source, rule: Rule, groups: Groups) -> list[Row]:
         sizes = {f"n_{side}": whole.shown for side, whole in wholes.items()}
         found = varied.get(variable)
         if rows[0]["level"] is not None or (found and found["is_flag"]):
-            protected += [row | sizes for row in _shares(rule, groups, rows, wholes)]
+            # Shares of a size that stands in for another would add up to the true one.
+            are_own_sizes = all(wholes[side] in known[side] for side in known)
+            shares = _shares(rule, groups, rows, wholes, are_own_sizes)
+            protected += [row | sizes for row in shares]
         elif not found or rule.allows(found["cases"], found["controls"]):
             means = {side: significant(rows[0][side], 3) for side in known}
             protected.append(rows[0] | sizes | means)
@@ -78,15 +81,17 @@ def _varied_covariates(source: Source) -> dict[str, Row]:
     return {row["name"]: row for row in rows}
 
 
-def _shares(rule: Rule, groups: Groups, rows: list[Row], wholes: dict[str, Count]) -> list[Row]:
+def _shares(
+    rule: Rule, groups: Groups, rows: list[Row], wholes: dict[str, Count], are_own_sizes: bool
+) -> list[Row]:
     true: dict[str, dict[int | None, int]] = {}
     for side, whole in wholes.items():
         true[side] = {
             place: max(0, math.ceil(((row[side] or 0) - _SHARE_ERROR) * whole.true))
             for place, row in enumerate(rows)
         }
-        if rows[0]["level"] is None:  # a flag
-            true[side][_REST] = whole.true - true[side][0]
+        is_flag = rows[0]["level"] is None
+        true[side][_REST] = whole.true - true[side][0] if is_flag else 0
     shown = {side: rule.cells(cells) for side, cells in true.items()}
     # The demographics less these counts would be the unmatched cases of each level.
     unmatched = (
@@ -94,7 +99,7 @@ def _shares(rule: Rule, groups: Groups, rows: list[Row], wholes: dict[str, Count
         for place, row in enumerate(rows)
         if (level := (row["variable"], row["level"])) in groups.levels
     )
-    has_shares = all(n == 0 or rule.allows(abs(n)) for n in unmatched)
+    has_shares = are_own_sizes and all(n == 0 or rule.allows(abs(n)) for n in unmatched)
 
     protected = []
     for place, row in enumerate(rows):
