@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +17,9 @@ from phenotrail.ml.batches import Batch, padded
 from phenotrail.ml.checkpoints import Checkpoint
 from phenotrail.ml.devices import fastest_type, repeatable
 from phenotrail.ml.encoder import Encoder, embed, load_encoder
-from phenotrail.ml.folds import FOLDS, split_for
+from phenotrail.ml.folds import split_for
 from phenotrail.ml.progress import OnProgress, silent
 from phenotrail.ml.ragged import Ragged
-from phenotrail.ml.spreading import in_turn
 from phenotrail.ml.training import Schedule, optimise, read_losses
 from phenotrail.ml.training_state import Course
 
@@ -80,21 +77,6 @@ class FoldResult:
     probability: np.ndarray
     embedding: np.ndarray
     """(len(tested), hidden), each of length one."""
-
-
-def cross_validate(
-    pretrained: BertModel,
-    sequences: Ragged,
-    is_case: np.ndarray,
-    folds: np.ndarray,
-    schedule: Schedule,
-    stopping: EarlyStopping,
-    seed: int,
-    device: torch.device,
-    on_progress: OnProgress = silent,
-) -> Iterator[FoldResult]:
-    fit = partial(fit_fold, pretrained, sequences, is_case, folds, schedule, stopping, seed, device)
-    return in_turn(fit, range(FOLDS), on_progress)
 
 
 def fit_fold(

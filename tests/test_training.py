@@ -10,8 +10,8 @@ from transformers import AutoModel, BertModel
 
 from phenotrail.ml import classifiers, condition_encoder, encoder, pretraining
 from phenotrail.ml.batches import Batch, padded
-from phenotrail.ml.classifiers import EarlyStopping, cross_validate
-from phenotrail.ml.folds import assign_folds, split_for
+from phenotrail.ml.classifiers import EarlyStopping, fit_fold
+from phenotrail.ml.folds import FOLDS, assign_folds, split_for
 from phenotrail.ml.pretraining import IGNORED, mask_tokens, pretrain
 from phenotrail.ml.ragged import Ragged
 from phenotrail.ml.tokenizer import CLS, MASK, PAD, SEP
@@ -207,7 +207,8 @@ def test_folds_keep_groups_whole_and_split_60_20_20(seed):
 def out_of_fold(bert, lists, is_case, schedule, stopping, device):
     folds = assign_folds(np.arange(len(lists)), is_case, 0)
     sequences = Ragged.from_lists(lists)
-    results = list(cross_validate(bert, sequences, is_case, folds, schedule, stopping, 0, device))
+    given = (bert, sequences, is_case, folds, schedule, stopping, 0, device)
+    results = [fit_fold(*given, fold) for fold in range(FOLDS)]
     labels = np.concatenate([is_case[result.tested] for result in results])
     return results, roc_auc_score(labels, np.concatenate([r.probability for r in results]))
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from phenotrail.ml.classifiers import EarlyStopping, cross_validate
+from phenotrail.ml.classifiers import EarlyStopping, fit_fold
 from phenotrail.ml.devices import choose_device
 from phenotrail.ml.encoder import encoder_config
-from phenotrail.ml.folds import assign_folds
+from phenotrail.ml.folds import FOLDS, assign_folds
 from phenotrail.ml.pretraining import pretrain
 from phenotrail.ml.ragged import Ragged
 from phenotrail.ml.training import Schedule
@@ -36,9 +36,9 @@ def embed(cohort: Path) -> None:
     is_case = data["is_case"][data["sequence_person"]]
     folds = assign_folds(data["match_id"][data["sequence_person"]], is_case, 0)
     embedding = np.empty((len(sequences), config.hidden_size), np.float32)
-    for result in cross_validate(
-        pretrained.bert, sequences, is_case, folds, FINE_TUNING, EarlyStopping(), 0, device
-    ):
+    given = (pretrained.bert, sequences, is_case, folds, FINE_TUNING, EarlyStopping(), 0, device)
+    for fold in range(FOLDS):
+        result = fit_fold(*given, fold)
         embedding[result.tested] = result.embedding
         print(
             f"{cohort.stem}: fold {result.fold} at {time.perf_counter() - start:.0f} s", flush=True
