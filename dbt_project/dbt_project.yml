@@ -1,6 +1,7 @@
 name: phenotrail
 profile: phenotrail
 require-dbt-version: ">=1.11.0"
+macro-paths: [macros, materializations]
 
 flags:
   send_anonymous_usage_stats: false
@@ -8,10 +9,10 @@ flags:
 # The schemas staging and internal are not published.
 models:
   phenotrail:
-    +materialized: table
+    +materialized: replaced_table
     staging:
       +schema: staging
-      +materialized: view
+      +materialized: replaced_view
       ukb:
         +enabled: "{{ (var('source_format', 'ukb') == 'ukb') | as_bool }}"
       events:

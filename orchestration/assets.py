@@ -1,14 +1,14 @@
 """The Dagster assets: Python steps, dbt models, and what is published. Each skips current work."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
 
 from phenotrail import disk, failures
 from phenotrail.arrivals import StillArriving
-from phenotrail.orchestration import history, publication, steady_source
+from phenotrail.orchestration import history, publication
 from phenotrail.orchestration.build import Build
 from phenotrail.orchestration.catalogue import TableSpec, read_catalogue, table_key
 from phenotrail.orchestration.checks import CHECKS
@@ -105,8 +105,7 @@ def _run_step(build: Build, step: Step) -> Metadata:
             build.ledger.forget(parts)
             for key in step.writes:
                 task.clear(key)
-            with steady_source.loading(build) if "raw.files" in step.writes else nullcontext():
-                found = step.run(task)
+            found = step.run(task)
             for part in parts:  # the ledger must not outlive them in a power cut
                 if part[0].startswith("models."):
                     disk.flush(build.model_folder(part))

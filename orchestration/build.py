@@ -34,6 +34,7 @@ from phenotrail.workspace import InUse, Workspace
 OnStage = Callable[[str, float, float], None]
 """Called with a stage's label, its work done so far and its work in all."""
 _SECONDS_BETWEEN_TRIES = 2
+_BYTES_WORTH_FREEING = 200e6
 
 
 def dbt_for(workspace: Workspace, settings: Settings) -> Dbt:
@@ -160,7 +161,8 @@ class Build:
         self.on_progress(label, 0, 1)
         start = time.perf_counter()
         yield
-        self.disconnect()
+        if self._connection and database.bytes_held(self._connection) > _BYTES_WORTH_FREEING:
+            self.disconnect()
         self.stage_seconds[label or "Reading the settings"] += time.perf_counter() - start
         self.on_progress(label, 1, 1)
 

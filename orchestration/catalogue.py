@@ -33,7 +33,7 @@ def read_catalogue(manifest: dict[str, Any]) -> dict[str, TableSpec]:
             column_descriptions={n: c["description"].strip() for n, c in node["columns"].items()},
             parents=tuple(sorted(table_key(nodes[i]) for i in manifest["parent_map"][node_id])),
             checksum=node["checksum"]["checksum"] + shared_sql if node_id in models else None,
-            is_view=node["config"].get("materialized") == "view",
+            is_view=node["config"].get("materialized", "").endswith("view"),
             published_as_view=node["config"].get("meta", {}).get("published_as_view", False),
         )
         for node_id, node in nodes.items()

@@ -65,7 +65,9 @@ class Dbt:
         for path in sorted([*PROJECT.rglob("*.sql"), *PROJECT.rglob("*.yml")]):
             digest.update(bytes(path) + path.read_bytes())
         self.folder.mkdir(parents=True, exist_ok=True)
-        cache = user_cache_path("phenotrail") / "manifests" / self.source_format
+        # Two installations would otherwise keep deleting each other's.
+        installation = hashlib.sha256(bytes(PROJECT)).hexdigest()[:8]
+        cache = user_cache_path("phenotrail") / "manifests" / f"{self.source_format}-{installation}"
         try:
             cache.mkdir(parents=True, exist_ok=True)
         except OSError:  # the home folder may be read-only
@@ -85,20 +87,28 @@ class Dbt:
                 saved.replace(saved.with_suffix(".json"))
             return {end: saved.with_suffix(end).read_bytes() for end in (".json", ".msgpack")}
 
-    def build(self, names: Iterable[str], on_start: Callable[[str], None]) -> dict[str, Outcome]:
-        """Run just the named models and tests. What follows a failed test is left out."""
+    @cached_property
+    def _project(self) -> Any:
         from dbt.contracts.graph.manifest import Manifest
         from dbt.parser.manifest import extended_mashumuro_decoder
+
+        project = Manifest.from_msgpack(
+            self._parsed[".msgpack"], decoder=extended_mashumuro_decoder
+        )
+        project.build_flat_graph()
+        return project
+
+    def build(self, names: Iterable[str], on_start: Callable[[str], None]) -> dict[str, Outcome]:
+        """Run just the named models and tests. What follows a failed test is left out."""
 
         def watch(event: Any) -> None:
             if event.info.name == "NodeStart":
                 on_start(event.data.node_info.node_name)
 
-        options = ["--no-write-json", "--indirect-selection", "empty", "--select", *names]
+        options = ["--no-write-json", "--cache-selected-only", "--indirect-selection", "empty"]
+        options += ["--select", *names]
         outcomes = {}
-        parsed = Manifest.from_msgpack(self._parsed[".msgpack"], decoder=extended_mashumuro_decoder)
-        parsed.build_flat_graph()
-        for result in self._invoke("build", *options, manifest=parsed, callbacks=[watch]):
+        for result in self._invoke("build", *options, manifest=self._project, callbacks=[watch]):
             if result.status == "error":
                 raise UserError(f"Building {result.node.name} failed: {_cause(result.message)}")
             if result.status != "skipped":

@@ -124,7 +124,7 @@ def _paper_settings(task: Task) -> object:
 def paper_encoder(task: Task) -> Metadata:
     """A BERT encoder, pretrained by masked language modelling on everyone's records."""
     if not _paper_settings(task):
-        return {"skipped": "No study has the recipe 'paper'."}
+        return {}
     if missing := missing_dictionary(task):
         return {"skipped": missing}
     from phenotrail.ml.pretraining import pretrain

@@ -1,7 +1,6 @@
 """Bringing the extract's files into the database. Those that are unchanged are not read again."""
 
 import json
-import shutil
 from dataclasses import asdict
 
 import polars as pl
@@ -12,7 +11,7 @@ from phenotrail.extract.files import DataFile
 from phenotrail.extract.formats import tables_of
 from phenotrail.extract.layouts import Table
 from phenotrail.extract.loading import FileCounts, Loader, withdrawn_people
-from phenotrail.orchestration import withdrawal
+from phenotrail.orchestration import steady_source, withdrawal
 from phenotrail.orchestration.graph import hash_of
 from phenotrail.orchestration.step import Metadata, Step, Task
 from phenotrail.source_formats import SourceFormat
@@ -38,9 +37,13 @@ def _files(task: Task) -> object:
 
 
 def _load(task: Task) -> Metadata:
+    with steady_source.loading(task.build):
+        return _read_changed_files(task)
+
+
+def _read_changed_files(task: Task) -> Metadata:
     build = task.build
     extract, scratch = build.extract, build.dbt.folder / "scratch"
-    shutil.rmtree(scratch, ignore_errors=True)  # a killed run may have left records there
     scratch.mkdir()
     withdrawn = withdrawn_people(extract.withdrawals)
     lists = hash_of([build.fingerprints[file.name] for file in extract.withdrawals])

@@ -75,9 +75,10 @@ def subtypes(task: Task) -> Metadata:
         if k != model.mixture.k:
             model = sample.model(with_classes(k, sample.counts, sample.paths, seed).model)
         labels = model.assign(cases).labels
-        model = reordered(model, numbering(task, people["person_id"], labels, model.mixture.k))
+        order = numbering(task, people["person_id"], labels, model.mixture.k)
+        model, labels = reordered(model, order), np.argsort(order)[labels]
 
-    k = int((model.assign(cases).labels if given is None else given).max()) + 1
+    k = int((labels if given is None else given).max()) + 1
     if study.k:
         verdict = with_given_k(verdict, k, found.best.model.k)
     folder = task.model_folder("models.subtypes")

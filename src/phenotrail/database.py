@@ -33,6 +33,12 @@ def building_options(memory_gb: float | None) -> dict[str, str | int]:
     }
 
 
+def bytes_held(connection: duckdb.DuckDBPyConnection) -> int:
+    """Of memory, which DuckDB keeps until it is closed."""
+    [(held,)] = connection.execute("select sum(memory_usage_bytes) from duckdb_memory()").fetchall()
+    return int(held)
+
+
 def table_names(connection: duckdb.DuckDBPyConnection) -> set[str]:
     """Every table and view of the database in use, as `schema.name`."""
     query = """

@@ -88,7 +88,8 @@ def _study(reader: duckdb.DuckDBPyConnection, study: str) -> Iterator[str]:
     ):
         yield f"  Strongest markers: {'; '.join(name for (name,) in top[:3])}."
     for verdict, reason in rows("results.verdict", "verdict, reason"):
-        yield f"  Verdict: {verdict}. {reason}"
+        is_older = rows("results.drift", "measure", "and change > 0")
+        yield f"  Verdict{' at the fit' if is_older else ''}: {verdict}. {reason}"
     yield from meaning_lines(rows)
     yield from _trust(rows)
     yield from prognosis_lines(rows)

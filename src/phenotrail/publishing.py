@@ -140,7 +140,8 @@ def _write_warehouse(built: Path, fresh: Path, tables: list[Table], memory_limit
             set memory_limit = {literal(memory_limit)};
             attach {literal(built)} as {identifier(built.stem)} (read_only);
             attach {literal(fresh)} as fresh (storage_version '{STORAGE_VERSION}');
-            use fresh
+            use fresh;
+            begin
         """)
         for table in sorted(tables, key=lambda table: table.as_view):
             connection.execute(f"create schema if not exists {table.name.partition('.')[0]}")
@@ -149,6 +150,7 @@ def _write_warehouse(built: Path, fresh: Path, tables: list[Table], memory_limit
             else:
                 _copy_table(connection, built.stem, table)
             _describe(connection, table)
+        connection.execute("commit; checkpoint fresh")
 
 
 def _copy_table(connection: duckdb.DuckDBPyConnection, catalog: str, table: Table) -> None:
@@ -171,8 +173,8 @@ def _copy_view(connection: duckdb.DuckDBPyConnection, catalog: str, table: Table
 
 def _describe(connection: duckdb.DuckDBPyConnection, table: Table) -> None:
     kind = "view" if table.as_view else "table"
-    connection.execute(f"comment on {kind} {table.name} is {literal(table.description)}")
-    for column, text in table.column_descriptions.items():
-        connection.execute(
-            f"comment on column {table.name}.{identifier(column)} is {literal(text)}"
-        )
+    described = {f"{kind} {table.name}": table.description} | {
+        f"column {table.name}.{identifier(column)}": text
+        for column, text in table.column_descriptions.items()
+    }
+    connection.execute(";".join(f"comment on {it} is {literal(t)}" for it, t in described.items()))

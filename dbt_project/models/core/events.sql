@@ -1,4 +1,4 @@
-{{ config(materialized='view', meta={'published_as_view': true}) }}
+{{ config(materialized='replaced_view', meta={'published_as_view': true}) }}
 
 select
     people.person_id,

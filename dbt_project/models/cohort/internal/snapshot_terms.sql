@@ -1,4 +1,4 @@
-{{ config(materialized='view') }}
+{{ config(materialized='replaced_view') }}
 
 select terms.*
 from {{ ref('candidate_terms') }} as terms
