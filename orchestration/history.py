@@ -1,9 +1,13 @@
 """What published runs leave for later ones: who was in which cluster, and matched to whom."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import TYPE_CHECKING
+
+import duckdb
 
 from phenotrail import database
 from phenotrail.orchestration.graph import hash_of
@@ -47,9 +51,18 @@ def _restore(build: Build) -> None:
     """Deleting the private folder must not cost the history that was published."""
     if not build.workspace.warehouse.is_file():
         return
-    with build.workspace.reader() as reader:
+    with build.workspace.reader() as reader, in_order(build.connection()):
         for key in database.table_names(reader) & {*TABLES}:
             build.connection().from_arrow(reader.table(key).to_arrow_table()).insert_into(key)
+
+
+@contextmanager
+def in_order(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """For copying the history, whose last rows are the last run's. Threads would mix them up."""
+    [(usual,)] = connection.execute("select current_setting('preserve_insertion_order')").fetchall()
+    connection.execute("set preserve_insertion_order = true")
+    yield
+    connection.execute(f"set preserve_insertion_order = {usual}")
 
 
 def matching_rules(build: Build, study: str) -> str:

@@ -48,10 +48,11 @@ def purge(task: Task, people: list[str], lists: str) -> None:
     old = build.dbt.database
     shutil.rmtree(folder := old.with_name("purged"), ignore_errors=True)
     folder.mkdir()
-    connection.execute(f"""
-        attach {literal(folder / old.name)} as purged;
-        copy from database {identifier(old.stem)} to purged; detach purged
-    """)
+    with history.in_order(connection):
+        connection.execute(f"""
+            attach {literal(folder / old.name)} as purged;
+            copy from database {identifier(old.stem)} to purged; detach purged
+        """)
     build.disconnect()
     (folder / old.name).replace(old)
     for leftover in (folder, old.with_name(f"{old.name}.tmp"), build.workspace.private / "keeping"):
