@@ -22,7 +22,7 @@ def owner_only() -> Iterator[None]:
 def allow(readers: str, *places: Path) -> None:
     """Give files, and folders with all that they hold, the modes of a `readable_by` setting."""
     for place in places:
-        for path in [place, *place.rglob("*")] if place.exists() else []:
+        for path in [place, *place.rglob("*")] if place.exists() and not place.is_symlink() else []:
             status = path.lstat()
             # A link leads to something that is not ours, and only an owner can set a mode.
             if stat.S_ISLNK(status.st_mode) or os.geteuid() not in (0, status.st_uid):

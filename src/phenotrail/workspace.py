@@ -95,7 +95,7 @@ class Workspace:
             try:
                 workspace_format.stamp(self.root)
                 if self.private.stat().st_mode & 0o077:  # a copy may have lost its modes
-                    access.allow("owner", self.private)
+                    access.allow("owner", self.private.resolve())
                 yield
             finally:
                 lock.release()
