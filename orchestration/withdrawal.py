@@ -3,6 +3,7 @@
 import shutil
 
 from phenotrail.database import identifier, literal
+from phenotrail.errors import UserError
 from phenotrail.orchestration import history
 from phenotrail.orchestration.ledger import SHARED
 from phenotrail.orchestration.step import Task
@@ -19,6 +20,11 @@ _REMOVALS = {
 def purge(task: Task, people: list[str], lists: str) -> None:
     """Once for each set of withdrawal `lists`. All that can be rebuilt from the extract goes."""
     build = task.build
+    if not people and _PURGED in build.ledger.stamps:  # as when a new extract replaces the folder
+        raise UserError(
+            "The withdrawal list of earlier runs is gone, so those people would come back. Put it "
+            "back, or if nobody has withdrawn after all, leave one that has only a header."
+        )
     if not people or build.ledger.stamps.get(_PURGED) == lists:
         return
     graph, connection = build.graph, build.connection()

@@ -1,6 +1,7 @@
-"""The history of a long study, whose last run is known by the order of its rows."""
+"""What a study must remember over the years: the order of its runs, and that people withdrew."""
 
 import shutil
+from functools import partial
 
 import duckdb
 from helpers import cli, rows, workspace_of
@@ -26,4 +27,16 @@ def test_runs_stay_in_order_when_the_history_is_restored_and_then_purged(tmp_pat
     order = workspace.sql("select run_id::int from results.assignment_history order by rowid")
     assert len(order) == RUNS * (CASES - 1)
     assert order.to_series().is_sorted()
-    assert rows(workspace, "select person_id from core.people") == [("ann",)]
+
+
+def test_people_who_withdrew_do_not_come_back_because_their_list_is_lost(tmp_path):
+    files = {"people.csv": PEOPLE, "events.csv": EVENTS, "withdrawals.txt": "bob\n"}
+    workspace, people = workspace_of(tmp_path, files), "select person_id from core.people"
+    run = partial(cli, "run", workspace.root, "--until", "events")
+    run().succeeded()
+    (tmp_path / "extract/withdrawals.txt").unlink()
+    assert "withdrawal list" in run().error()
+    assert rows(workspace, people) == [("ann",)]
+    (tmp_path / "extract/withdrawals.txt").write_text("person_id\n")
+    run().succeeded()
+    assert sorted(rows(workspace, people)) == [("ann",), ("bob",)]
