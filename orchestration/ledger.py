@@ -48,7 +48,7 @@ class Ledger:
 
     def digests(self, paths: Iterable[Path]) -> dict[Path, str]:
         """Each file's SHA-256. A file is read again only if it has been touched."""
-        states = {path: _state(path) for path in paths}
+        states = {path: disk.state(path.stat()) for path in paths}
         rows = self._connection().execute("from ledger.digests").fetchall()
         known = {
             Path(path): digest for path, seen, digest in rows if states.get(Path(path)) == seen
@@ -72,8 +72,3 @@ class Ledger:
             [assets, studies, list(stamps.values())],
         )
         self.stamps = stamps
-
-
-def _state(path: Path) -> str:
-    status = path.stat()
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

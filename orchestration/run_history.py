@@ -16,14 +16,14 @@ from phenotrail.orchestration.instance import dagster_home
 from phenotrail.workspace import Workspace
 
 # Capturing a run's output would take the terminal away from the progress bars.
-_NO_CAPTURE = {
+NO_CAPTURE = {
     "module": "dagster._core.storage.noop_compute_log_manager",
     "class": "NoOpComputeLogManager",
 }
 
 
 def instance_of(workspace: Workspace) -> dg.DagsterInstance:
-    home, overrides = dagster_home(workspace), dict[str, Any](compute_logs=_NO_CAPTURE)
+    home, overrides = dagster_home(workspace), dict[str, Any](compute_logs=NO_CAPTURE)
     overrides["instance_class"] = {"module": __name__, "class": Instance.__name__}
     chosen = yaml.safe_load((home / "dagster.yaml").read_bytes()) or {}
     if not any(key.endswith("storage") for key in chosen):

@@ -11,11 +11,8 @@ import dagster as dg
 
 from phenotrail.errors import UserError
 from phenotrail.ml.calls import Calls
+from phenotrail.orchestration.run_history import NO_CAPTURE
 
-_NO_CAPTURE = {
-    "module": "dagster._core.storage.noop_compute_log_manager",
-    "class": "NoOpComputeLogManager",
-}
 _MOST_ATTEMPTS = 3
 
 
@@ -72,7 +69,7 @@ def execute(calls: Calls, name: str, redis_variable: str, postgres_variable: str
     }
     services = {
         "storage": {"postgres": {"postgres_url": {"env": postgres_variable}}},
-        "compute_logs": _NO_CAPTURE,
+        "compute_logs": NO_CAPTURE,
         "telemetry": {"enabled": False},
     }
     with dg.DagsterInstance.local_temp(str(calls.folder), overrides=services) as instance:

@@ -68,7 +68,7 @@ def submit(folder: Path, name: str) -> None:
 def _require_services() -> None:
     """The libraries' own errors may quote an address, and some retry for minutes."""
     if not all(map(find_spec, ("dagster_celery", "dagster_postgres", "redis"))):
-        raise UserError("Celery workers need an extra: pip install 'phenotrail[workers]'.")
+        raise UserError("Celery workers need an extra: pip install '.[workers]', in a clone.")
     if unset := [name for name in (REDIS, POSTGRES) if not os.environ.get(name)]:
         raise UserError(f"Celery workers need {' and '.join(unset)} in the environment.")
     import redis

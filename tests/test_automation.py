@@ -84,6 +84,12 @@ def test_a_partial_download_delays_a_run_but_never_starts_one(workspace, asks_af
     assert asks_after(300)
 
 
+@pytest.mark.parametrize("name", ["~$notes.xlsx", "_temporary/events.csv", "transfer.log.gz"])
+def test_a_file_that_no_run_would_read_starts_none(workspace, asks_after, name):
+    write_files(workspace.root, {f"extract/{name}": "new"})
+    assert [asks_after(0), asks_after(999)] == [False, False]
+
+
 def test_a_refresh_waits_for_a_living_run_and_is_tried_again(workspace, instance, asks_after):
     write_files(workspace.root, {"gone.list": "newer"})
     with housekeeping.sign_of_life(workspace) as sign:

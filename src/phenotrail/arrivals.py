@@ -1,19 +1,17 @@
 """Noticing that source files have changed, and that they have stopped changing. None is opened."""
 
 import hashlib
-import os
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from phenotrail import disk
 from phenotrail.errors import UserError
-from phenotrail.extract.files import MAX_DEPTH
+from phenotrail.extract.files import is_data, walk
 from phenotrail.settings import Source
 from phenotrail.workspace import Workspace
 
-_DATA_ENDINGS = (".csv", ".tsv", ".txt", ".tab", ".gz", ".parquet", ".xlsx", ".zip")
 _MOST_SECONDS_BETWEEN_LOOKS = 5
 
 
@@ -38,14 +36,12 @@ def look_at(workspace: Workspace, source: Source) -> Look:
     named = [source.path, source.covariates, *source.lookups, *source.withdrawals]
     places = [workspace.resolve(path) for path in named if path]
     files, everything, changed_at = {}, {}, 0.0
-    for path in (path for place in places for path in _under(place)):
+    # Folders count too, as only they show when a file was removed.
+    for place, path in ((top, path) for top in places for path in (top, *walk(top))):
         with suppress(OSError):  # renamed since it was listed, or for the loader to complain of
             status = path.stat()
-            # A copy may keep the original's modification time, but never this one.
-            changed_at = max(changed_at, status.st_ctime)
-            everything[path] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-            is_data = path.name.lower().endswith(_DATA_ENDINGS) and not path.name.startswith(".")
-            if (is_data or path in places) and path.is_file():
+            changed_at, everything[path] = max(changed_at, status.st_ctime), disk.state(status)
+            if path.is_file() and (path == place or is_data(path, place)):
                 files[path] = everything[path]
     return Look(files, _digest(everything), changed_at)
 
@@ -74,15 +70,6 @@ def is_published(workspace: Workspace, look: Look) -> bool:
 
 def _note(workspace: Workspace) -> Path:
     return workspace.private / "published_source"
-
-
-def _under(place: Path) -> Iterator[Path]:
-    """Folders too, as only they show when a file was removed."""
-    yield place
-    for parent, folders, names in os.walk(place, followlinks=True):
-        is_deepest = len(Path(parent).relative_to(place).parts) >= MAX_DEPTH
-        folders[:] = [name for name in folders if not (is_deepest or name.startswith("."))]
-        yield from (Path(parent, name) for name in (*folders, *names))
 
 
 def _digest(states: dict[Path, str]) -> str:

@@ -61,6 +61,11 @@ def remove(*places: Path) -> None:
             place.unlink(missing_ok=True)
 
 
+def state(status: os.stat_result) -> str:
+    """Changes when a file does. A copy may keep the modification time, but never the last one."""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -76,7 +76,7 @@ def files_in(place: Path) -> list[DataFile]:
     if place.is_file():
         paths, root = [place], place.parent
     elif place.is_dir():
-        paths, root = _paths_under(place), place
+        paths, root = sorted(p for p in walk(place) if is_data(p, place)), place
     else:
         raise UserError(f"{place} does not exist.")
     packed, plain = [], []
@@ -84,7 +84,7 @@ def files_in(place: Path) -> list[DataFile]:
         file = DataFile(path, path.relative_to(root).as_posix())
         if path.suffix.lower() == ".zip":
             packed += _members(file)
-        elif _ENDING.search(path.name) or path == place:
+        else:
             plain.append(file)
     unpacked = {file.name.rpartition("/")[2] for file in plain}
     return plain + [file for file in packed if file.name.rpartition("/")[2] not in unpacked]
@@ -129,13 +129,19 @@ def _cells_as_text(reader: fastexcel.ExcelReader, sheet: str | int) -> pl.DataFr
     return texts.with_columns(columns)
 
 
-def _paths_under(folder: Path) -> list[Path]:
-    paths = []
+def walk(folder: Path) -> Iterator[Path]:
+    """Every file and folder that is near enough the top, and not within a hidden folder."""
     for parent, subfolders, names in os.walk(folder, followlinks=True):
         is_deepest = len(Path(parent).relative_to(folder).parts) >= MAX_DEPTH
-        subfolders[:] = [] if is_deepest else filter(_is_visible, subfolders)
-        paths += [Path(parent, name) for name in names if _is_visible(name)]
-    return sorted(paths)
+        subfolders[:] = [name for name in subfolders if not (is_deepest or name.startswith("."))]
+        yield from (Path(parent, name) for name in (*subfolders, *names))
+
+
+def is_data(path: Path, folder: Path) -> bool:
+    """Whether a path that `walk` found may hold a table, or a zip file of them."""
+    is_named = _ENDING.search(path.name) or path.suffix.lower() == ".zip"
+    is_visible = all(map(_is_visible, path.relative_to(folder).parts))
+    return bool(is_named) and is_visible and not path.is_dir()
 
 
 def _is_visible(name: str) -> bool:
