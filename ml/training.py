@@ -72,11 +72,9 @@ def optimise(
     optimiser = torch.optim.AdamW(
         groups, rate, weight_decay=schedule.weight_decay, fused=True, capturable=is_cuda
     )
-    is_replayed = is_cuda and not is_parallel()
-    if is_replayed:  # a recorded step holds state that a checkpoint does not
-        checkpoint = None
     # This comes first, as it notes the seed, which restoring replaces.
     shared = SharedLoss(model, loss_of, course.dropout) if is_parallel() else None
+    # A recorded step keeps the addresses of the optimiser's tensors, so it must come after this.
     if checkpoint and (state := checkpoint.read()):
         restore(state, model, optimiser, course)
 
@@ -88,7 +86,8 @@ def optimise(
         optimiser.step()
         return loss.detach()
 
-    run, steps = _Replayed(take_step) if is_replayed else take_step, schedule.steps(examples)
+    run = _Replayed(take_step) if _can_replay(device) else take_step
+    steps = schedule.steps(examples)
     taken, saved_at = len(course.losses), time.monotonic()
     batches = islice(_shuffled_batches(examples, schedule.batch_size, rng, device), taken, steps)
     for step, batch in enumerate(batches, start=taken + 1):
@@ -114,6 +113,10 @@ def read_losses(losses: list[Tensor]) -> list[float]:
     if not all(map(math.isfinite, values)):
         raise FloatingPointError("Training diverged. Lower its learning_rate.")
     return values
+
+
+def _can_replay(device: torch.device) -> bool:
+    return device.type == "cuda" and not is_parallel()
 
 
 class _Replayed:

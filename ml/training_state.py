@@ -34,6 +34,8 @@ def state_of(
         "checks": torch.tensor(course.checks, dtype=torch.float64),
         "is_over": torch.tensor(course.is_over),
     }
+    if (device := next(model.parameters()).device).type == "cuda":
+        state["gpu_random"] = torch.cuda.get_rng_state(device)
     for index, moments in optimiser.state_dict()["state"].items():
         state |= under(f"optimiser/{index}", moments)
     weights = dict[str, Tensor](model.named_parameters())
@@ -46,7 +48,7 @@ def restore(
     optimiser: torch.optim.Optimizer,
     course: Course,
 ) -> None:
-    weights = dict(model.named_parameters())
+    weights, device = dict(model.named_parameters()), next(model.parameters()).device
     with torch.no_grad():
         for name, weight in weights.items():
             weight.copy_(state[f"weights/{name}"])
@@ -57,8 +59,10 @@ def restore(
     for group, rate in zip(optimiser.param_groups, rates, strict=True):
         group["lr"] = rate
     torch.set_rng_state(state["random"].clone())
+    if device.type == "cuda" and "gpu_random" in state:  # it may have begun on a CPU
+        torch.cuda.set_rng_state(state["gpu_random"].clone(), device)
     course.dropout.pool = state["dropout"].clone()
-    course.losses = list(state["losses"].to(next(model.parameters()).device))
+    course.losses = list(state["losses"].to(device))
     course.checks = state["checks"].tolist()
     course.best_weights = within("best", state)
     course.is_over = bool(state["is_over"])

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import torch
 from transformers import BertModel
 
+from phenotrail.ml import training
 from phenotrail.ml.checkpoints import Checkpoint, DamagedCheckpoint
 from phenotrail.ml.classifiers import EarlyStopping, fit_fold
 from phenotrail.ml.condition_encoder import train_on_contexts
@@ -23,22 +25,23 @@ CONFIG, CPU = encoder_config(40, 16, 32, 2, 4), torch.device("cpu")
 RNG = np.random.default_rng(0)
 CORPUS = Ragged.from_lists([[CLS, *RNG.integers(10, 40, 1 + n % 13), SEP] for n in range(200)])
 COMPANY, IS_CASE = RNG.normal(size=(200, 3)).astype("f4"), RNG.random(200) < 0.5
+no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
 
-def pretraining(*rest):
-    return pretrain(CONFIG, CORPUS, Schedule(3, 0, 1e-2, 32), 0, CPU, *rest)
+def pretraining(*rest, device=CPU):
+    return pretrain(CONFIG, CORPUS, Schedule(3, 0, 1e-2, 32), 0, device, *rest)
 
 
-def contexts(*rest):
-    return train_on_contexts(CONFIG, CORPUS, COMPANY, np.ones(200), 20, 1e-2, 0, CPU, *rest)
+def contexts(*rest, device=CPU):
+    return train_on_contexts(CONFIG, CORPUS, COMPANY, np.ones(200), 20, 1e-2, 0, device, *rest)
 
 
-def classifier(*rest):
+def classifier(*rest, device=CPU):
     """On noise, so that it stops early and its best weights are not its last."""
     torch.manual_seed(0)
     data = (BertModel(CONFIG, add_pooling_layer=False), CORPUS, IS_CASE, np.arange(200) % 5)
     rules = (Schedule(20, 0, 1e-2, 16, warmup=0.05), EarlyStopping(0.4, 4))
-    result = fit_fold(*data, *rules, 0, CPU, 0, *rest)
+    result = fit_fold(*data, *rules, 0, device, 0, *rest)
     assert result.checks[-1].epoch < 20
     return result.model, result.checks
 
@@ -74,6 +77,21 @@ def test_killed_training_goes_on_to_the_same_result(train, tmp_path, one_thread)
     assert killed.exitcode == -signal.SIGKILL
     assert steps_and_outcome(train, checkpoint) == (steps[stop:], expected)
     assert steps_and_outcome(train, checkpoint) == ([], expected)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=no_gpu)])
+@pytest.mark.parametrize("train", [pretraining, contexts, classifier])
+def test_replayed_steps_go_on_to_the_same_result(train, device, tmp_path, monkeypatch):
+    """It is stopped by an exception, as a process that uses CUDA cannot fork."""
+    if device == "cpu":  # it takes a GPU's branch, but for the recording itself
+        monkeypatch.setattr(training, "_can_replay", lambda device: True)
+        monkeypatch.setattr(training, "_Replayed", partial)
+    train = partial(train, device=torch.device(device))
+    steps, expected = steps_and_outcome(train, None)
+    checkpoint, stop = Checkpoint(tmp_path / "state", 0), len(steps) - 5
+    with pytest.raises(KeyboardInterrupt):
+        train(mock.Mock(side_effect=[*[None] * stop, KeyboardInterrupt]), checkpoint)
+    assert steps_and_outcome(train, checkpoint) == (steps[stop:], expected)
 
 
 @pytest.mark.parametrize(
