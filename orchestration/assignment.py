@@ -9,7 +9,9 @@ import polars as pl
 
 from phenotrail.errors import UserError
 from phenotrail.extract.discovery import find_extract
+from phenotrail.extract.files import files_in
 from phenotrail.extract.formats import LOOKUPS
+from phenotrail.extract.loading import withdrawn_people
 from phenotrail.orchestration import runner
 from phenotrail.orchestration.build import Build, OnStage, model_path
 from phenotrail.orchestration.step import Task
@@ -53,12 +55,13 @@ def assign(workspace: Workspace, source: Path, study: str | None, on_progress: O
         study = _fitted_study(workspace, study)
         settings = _settings_for(workspace, study, source)
         find_extract(settings.source, workspace.resolve)  # a wrong folder fails at once
+        withdrawn = _withdrawn(workspace)
         build = Build(_Scratch(workspace.root, Path(folder)), settings, study, on_progress)
         try:
             runner.materialise(build, [*READS, "cohort.attrition"])
             task = Task(build, study)
             with build.stage("Assigning"):
-                rows = _rows(workspace, task)
+                rows = _rows(workspace, task).filter(~pl.col("person_id").is_in(withdrawn))
             query = (
                 "select step, removed from cohort.attrition where removed > 0 order by step_number"
             )
@@ -80,6 +83,15 @@ def _rows(workspace: Workspace, task: Task) -> pl.DataFrame:
     if people.is_empty():
         raise UserError(f"The extract has nobody who meets the case rules of '{task.study_name}'.")
     return assignment_rows(people, model.assign(cases)).sort("person_id")
+
+
+def _withdrawn(workspace: Workspace) -> list[str]:
+    """Who is on the workspace's lists today. The other extract may be older than those."""
+    source = read_settings(workspace.settings_file).source
+    if workspace.resolve(source.path).exists():
+        return withdrawn_people(find_extract(source, workspace.resolve).withdrawals)
+    lists = (files_in(workspace.resolve(path)) for path in source.withdrawals)
+    return withdrawn_people([file for files in lists for file in files])
 
 
 def _fitted_study(workspace: Workspace, study: str | None) -> str:

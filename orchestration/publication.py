@@ -55,6 +55,7 @@ def publish(build: Build, run_id: str, with_reports: bool) -> None:
 
     tables += [_table(build, key) for key in history.TABLES]
     workspace, memory_limit = build.workspace, str(build.dbt.options["memory_limit"])
+    arrivals.note_publishing(workspace, build.source)
     with publishing.staged(workspace, build.settings.readable_by, outdated) as fresh:
         publishing.fill(fresh, build.dbt.database, tables, models, memory_limit)
         for study in pages:

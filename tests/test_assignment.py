@@ -49,16 +49,18 @@ def test_the_planted_order_is_found(workspace):
     assert 0.2 < kappas[0] < kappas[2]
 
 
-def test_a_few_people_alone_get_the_clusters_that_they_had_in_the_cohort(workspace, tmp_path):
+def test_a_few_people_alone_get_their_own_clusters_unless_they_withdrew(workspace, tmp_path):
     expected = workspace.sql("from results.clusters order by person_id").gather_every(150)
     (tmp_path / "new").mkdir()
     for name in ("people.csv", "events.csv"):
         theirs = read(workspace.root / "extract" / name).join(expected, "person_id", "semi")
         theirs.write_csv(tmp_path / "new" / name)
+    workspace = copy_of(workspace, tmp_path)
+    (workspace.root / "extract/withdrawals.csv").write_text(expected["person_id"][0])
     before, out = workspace.warehouse.read_bytes(), tmp_path / "assigned.parquet"
     cli("assign", workspace.root, "--source", tmp_path / "new", "--out", out).succeeded()
     assert_frame_equal(
-        pl.read_parquet(out), expected.drop("study", "is_held_out"), check_dtypes=False
+        pl.read_parquet(out), expected[1:].drop("study", "is_held_out"), check_dtypes=False
     )
     assert workspace.warehouse.read_bytes() == before
     assert not list(workspace.private.glob("tmp*"))

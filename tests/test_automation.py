@@ -128,3 +128,11 @@ def test_both_are_on_from_the_start_and_a_whole_run_satisfies_the_sensor(
         "RUNNING"
     ] * 2
     assert arrivals.is_published(workspace, arrivals.look_at(workspace, source_of(workspace)))
+
+
+def test_a_partial_run_on_other_files_is_not_taken_for_the_whole(finished, tmp_path):
+    workspace = copy_of(finished, tmp_path)
+    earlier = arrivals.Look({tmp_path / "gone.csv": "as it was"}, "", 0)
+    arrivals.note_published(workspace, earlier)
+    cli("run", workspace.root, "--until", "events", "--set", "visits.gap_days=3").succeeded()
+    assert not arrivals.is_published(workspace, earlier)

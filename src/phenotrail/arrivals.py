@@ -64,6 +64,12 @@ def note_published(workspace: Workspace, look: Look) -> None:
     _note(workspace).write_text(look.state)
 
 
+def note_publishing(workspace: Workspace, look: Look) -> None:
+    """Some results are about to be from these files, so not all can be from others."""
+    if not is_published(workspace, look):
+        _note(workspace).unlink(missing_ok=True)
+
+
 def is_published(workspace: Workspace, look: Look) -> bool:
     return _note(workspace).is_file() and _note(workspace).read_text() == look.state
 
