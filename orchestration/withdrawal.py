@@ -3,6 +3,7 @@
 import shutil
 
 from phenotrail.database import identifier, literal
+from phenotrail.errors import UserError
 from phenotrail.orchestration import history
 from phenotrail.orchestration.ledger import SHARED
 from phenotrail.orchestration.step import Task
@@ -19,6 +20,11 @@ _REMOVALS = {
 def purge(task: Task, people: list[str], lists: str) -> None:
     """Once for each set of withdrawal `lists`. All that can be rebuilt from the extract goes."""
     build = task.build
+    if not people and _PURGED in build.ledger.stamps:  # as when a new extract replaces the folder
+        raise UserError(
+            "The withdrawal list of earlier runs is gone, so those people would come back. Put it "
+            "back, or if nobody has withdrawn after all, leave one that has only a header."
+        )
     if not people or build.ledger.stamps.get(_PURGED) == lists:
         return
     graph, connection = build.graph, build.connection()
@@ -48,10 +54,11 @@ def purge(task: Task, people: list[str], lists: str) -> None:
     old = build.dbt.database
     shutil.rmtree(folder := old.with_name("purged"), ignore_errors=True)
     folder.mkdir()
-    connection.execute(f"""
-        attach {literal(folder / old.name)} as purged;
-        copy from database {identifier(old.stem)} to purged; detach purged
-    """)
+    with history.in_order(connection):
+        connection.execute(f"""
+            attach {literal(folder / old.name)} as purged;
+            copy from database {identifier(old.stem)} to purged; detach purged
+        """)
     build.disconnect()
     (folder / old.name).replace(old)
     for leftover in (folder, old.with_name(f"{old.name}.tmp"), build.workspace.private / "keeping"):

@@ -84,6 +84,12 @@ def test_a_partial_download_delays_a_run_but_never_starts_one(workspace, asks_af
     assert asks_after(300)
 
 
+@pytest.mark.parametrize("name", ["~$notes.xlsx", "_temporary/events.csv", "transfer.log.gz"])
+def test_a_file_that_no_run_would_read_starts_none(workspace, asks_after, name):
+    write_files(workspace.root, {f"extract/{name}": "new"})
+    assert [asks_after(0), asks_after(999)] == [False, False]
+
+
 def test_a_refresh_waits_for_a_living_run_and_is_tried_again(workspace, instance, asks_after):
     write_files(workspace.root, {"gone.list": "newer"})
     with housekeeping.sign_of_life(workspace) as sign:
@@ -122,3 +128,11 @@ def test_both_are_on_from_the_start_and_a_whole_run_satisfies_the_sensor(
         "RUNNING"
     ] * 2
     assert arrivals.is_published(workspace, arrivals.look_at(workspace, source_of(workspace)))
+
+
+def test_a_partial_run_on_other_files_is_not_taken_for_the_whole(finished, tmp_path):
+    workspace = copy_of(finished, tmp_path)
+    earlier = arrivals.Look({tmp_path / "gone.csv": "as it was"}, "", 0)
+    arrivals.note_published(workspace, earlier)
+    cli("run", workspace.root, "--until", "events", "--set", "visits.gap_days=3").succeeded()
+    assert not arrivals.is_published(workspace, earlier)
