@@ -1,20 +1,24 @@
 """Faults at chosen moments, on two people. The drills do the like to whole runs, at random."""
 
 import os
+import signal
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
 import dagster as dg
 import pytest
+from dagster._core.errors import raise_execution_interrupts
 from faults import logs, readable_by_others, run_statuses
 from helpers import cli, copy_of, rows, write_files
 
-from phenotrail import arrivals, disk, publishing
+from phenotrail import arrivals, database, disk, publishing
 from phenotrail.extract.loading import Loader
 from phenotrail.orchestration import housekeeping, publication
+from phenotrail.orchestration.assets import plain_failures
 from phenotrail.orchestration.run_history import instance_of
 from phenotrail.workspace import Workspace
 
@@ -217,3 +221,11 @@ def test_files_that_cannot_grow_get_one_line(workspace):
     assert "Make room and run again" in failed.stderr.splitlines()[-1]
     assert "Traceback" not in failed.stderr
     assert workspace.warehouse.read_bytes() == before
+
+
+def test_ctrl_c_in_a_query_is_an_interruption_and_no_error():
+    timer = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])
+    stopped = pytest.raises(dg.DagsterExecutionInterruptedError)
+    with stopped, raise_execution_interrupts(), plain_failures(), database.connect() as connection:
+        timer.start()
+        connection.execute("select sum(hash(range)) from range(500_000_000)").fetchall()

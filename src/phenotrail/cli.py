@@ -304,8 +304,8 @@ def main() -> None:
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
-        if any(isinstance(cause, KeyboardInterrupt) for cause in failures.causes(error)):
-            sys.exit(130)  # DuckDB reports Ctrl-C as an error of its own
+        if failures.is_interruption(error):
+            sys.exit(130)
         if failures.is_debugging():
             raise
         _fail(failures.explained(error))

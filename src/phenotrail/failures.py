@@ -39,6 +39,14 @@ def causes(error: BaseException) -> Iterator[BaseException]:
         link = link.__cause__ or link.__context__
 
 
+def is_interruption(error: BaseException) -> bool:
+    """DuckDB reports Ctrl-C as an error of its own, which may have no cause."""
+    return any(
+        isinstance(cause, KeyboardInterrupt) or cause.args == ("Query interrupted",)
+        for cause in causes(error)
+    )
+
+
 def lack_of_room(text: str) -> str | None:
     for sign, cause in _NO_ROOM.items():
         if sign in text:
