@@ -8,7 +8,7 @@ import dagster as dg
 
 from phenotrail import disk, failures
 from phenotrail.arrivals import StillArriving
-from phenotrail.orchestration import history, publication
+from phenotrail.orchestration import history, preloading, publication
 from phenotrail.orchestration.build import Build
 from phenotrail.orchestration.catalogue import TableSpec, read_catalogue, table_key
 from phenotrail.orchestration.checks import CHECKS
@@ -49,9 +49,10 @@ def plain_failures() -> Iterator[None]:
     except dg.Failure:
         raise
     except Exception as error:
-        for cause in failures.causes(error):  # DuckDB reports Ctrl-C as an error of its own
-            if isinstance(cause, KeyboardInterrupt | dg.DagsterExecutionInterruptedError):
-                raise cause from None
+        stop = dg.DagsterExecutionInterruptedError
+        is_stopped = any(isinstance(cause, stop) for cause in failures.causes(error))
+        if is_stopped or failures.is_interruption(error):
+            raise stop from None
         if failures.is_debugging():
             raise
         shown = {STILL_ARRIVING: True} if isinstance(error, StillArriving) else {}
@@ -149,7 +150,8 @@ def _model_assets(manifest: dict[str, Any], tables: dict[str, TableSpec]) -> dg.
             # A model counts as built only once its tests have passed, asked for or not.
             checks = {c for c in run_models.check_keys if ".".join(c.asset_key.path) in rebuilt}
             checks |= wanted_checks
-            outcomes = _run_dbt(build, rebuilt, {check.name for check in checks})
+            in_run = {".".join(k.path) for k in context.job_def.asset_layer.selected_asset_keys}
+            outcomes = _run_dbt(build, rebuilt, {check.name for check in checks}, in_run)
             there = (key for key in keys if key.partition(".")[2] in outcomes or key not in rebuilt)
             described = {key: table_metadata(build, key) for key in there}
 
@@ -185,7 +187,7 @@ def _test_failure(build: Build, test: dict[str, Any], query: str) -> dg.Failure:
     return dg.Failure(f"A data test failed, so nothing was published. {rule}")
 
 
-def _run_dbt(build: Build, models: set[str], tests: set[str]) -> dict[str, Any]:
+def _run_dbt(build: Build, models: set[str], tests: set[str], in_run: set[str]) -> dict[str, Any]:
     names = sorted({key.partition(".")[2] for key in models} | tests)
     if not names:
         return {}
@@ -199,8 +201,9 @@ def _run_dbt(build: Build, models: set[str], tests: set[str]) -> dict[str, Any]:
     def on_start(name: str) -> None:
         build.on_progress(label, len(started), len(names))
         started.append(name)
+        preload()
 
-    with build.stage(label):
+    with build.stage(label), preloading.in_background(build, in_run) as preload:
         build.ledger.forget(part for part in build.ledger.stamps if part[0] in models)
         build.disconnect()
         return build.dbt.build(names, on_start)

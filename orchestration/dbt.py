@@ -24,6 +24,7 @@ from phenotrail.errors import UserError
 from phenotrail.source_formats import SourceFormat
 
 PROJECT = Path(dbt_project.__file__).parent
+_SMALL_DATABASE_BYTES = 300e6
 
 # DuckDB's other errors may quote a value from a record.
 _HARMLESS_ERROR = re.compile(r"(Binder|Catalog|IO|Out of Memory|Parser) Error: .*")
@@ -106,7 +107,9 @@ class Dbt:
                 on_start(event.data.node_info.node_name)
 
         options = ["--no-write-json", "--cache-selected-only", "--indirect-selection", "empty"]
-        options += ["--select", *names]
+        # Small queries leave cores idle. Large ones would compete for memory.
+        is_small = self.database.stat().st_size < _SMALL_DATABASE_BYTES
+        options += ["--threads", "2" if is_small else "1", "--select", *names]
         outcomes = {}
         for result in self._invoke("build", *options, manifest=self._project, callbacks=[watch]):
             if result.status == "error":
