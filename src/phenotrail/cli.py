@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that the light ones start at once."""
 
+import atexit
 import gc
 import io
 import os
@@ -295,6 +296,7 @@ def _run(workspace: Workspace, study: str | None = None, **options: Any) -> None
 def main() -> None:
     # Looking for garbage among the libraries' millions of objects would take seconds.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # descriptions may be in any script
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
