@@ -160,7 +160,7 @@ def assign(
 ) -> None:
     """Give new people a cluster, with the saved models."""
     from phenotrail import database, publishing, terminal
-    from phenotrail.querying import write_csv
+    from phenotrail.csv_writing import write_relation
 
     workspace, ending = Workspace.open(directory), out.suffix.lower()
     if ending not in (".csv", ".parquet") or out.exists() or not out.parent.is_dir():
@@ -180,7 +180,7 @@ def assign(
                 database.connect() as memory,
                 draft.open("w", encoding="utf-8", newline="") as file,
             ):
-                write_csv(memory.from_arrow(found.rows.to_arrow()), file)
+                write_relation(memory.from_arrow(found.rows.to_arrow()), file)
     print(*found.summary(), f"Wrote {out}.", sep="\n")
 
 

@@ -1,17 +1,15 @@
 """Writing an export's folder, whole or not at all."""
 
-import csv
-import json
 import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
 from phenotrail import access, database, disk, report
+from phenotrail.csv_writing import write_rows
 from phenotrail.errors import UserError
 from phenotrail.export import manifest
 from phenotrail.export.allowed import ALLOWED
@@ -21,8 +19,6 @@ from phenotrail.export.source import Row, Source
 from phenotrail.workspace import Workspace
 
 _TABLE_FOLDER = "subgroups"
-_FORMULA = re.compile(r"\s*[=+@-]|[\t\r\n]")
-_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?")
 
 
 def write_export(
@@ -137,14 +133,4 @@ def _write_study(
 def _write_csv(path: Path, columns: list[str], rows: list[Row]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         # All text is quoted, as some spreadsheets split at semicolons.
-        writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_STRINGS)
-        writer.writerow(columns)
-        writer.writerows([_cell(row[column]) for column in columns] for row in rows)
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False)
-    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
-        return f"'{value}"
-    return value
+        write_rows(columns, ([row[c] for c in columns] for row in rows), file, quote_all_text=True)
