@@ -14,13 +14,14 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# The package is spread over several folders, so mypy reads it as the wheel lays it out.
+# The package is spread over several folders, so the last two checks read it as the wheel lays it out.
 lint: wheel
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/sqlfluff lint dbt_project
 	$(BIN)/python -m zipfile -e dist/*.whl build/unpacked
 	MYPYPATH=build/unpacked $(BIN)/mypy -p phenotrail
+	PYTHONPATH=build/unpacked $(BIN)/lint-imports --no-cache --no-logo
 
 wheel: $(INSTALLED)
 	rm -rf build dist

@@ -11,6 +11,7 @@ from transformers import AutoModel, BertModel
 from phenotrail.ml import classifiers, condition_encoder, encoder, pretraining
 from phenotrail.ml.batches import Batch, padded
 from phenotrail.ml.classifiers import EarlyStopping, fit_fold
+from phenotrail.ml.contexts import contexts
 from phenotrail.ml.folds import FOLDS, assign_folds, split_for
 from phenotrail.ml.pretraining import IGNORED, mask_tokens, pretrain
 from phenotrail.ml.ragged import Ragged
@@ -244,7 +245,7 @@ def test_the_condition_encoder_puts_conditions_that_keep_company_together(device
     descriptions = Ragged.from_lists([[CLS, 10 + condition, SEP] for condition in range(12)])
     person = np.repeat(np.arange(400), 3)
     condition = person % 2 * 6 + rng.integers(0, 6, len(person))
-    company = condition_encoder.contexts(person, np.zeros_like(person), condition, descriptions)
+    company = contexts(person, np.zeros_like(person), condition, descriptions)
 
     def embeddings():
         bert, _ = condition_encoder.train_on_contexts(

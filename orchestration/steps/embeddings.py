@@ -56,7 +56,7 @@ def classifiers(task: Task) -> Metadata:
 def _fit_heads(task: Task, rows: pl.DataFrame, is_case: np.ndarray, folds: np.ndarray) -> Metadata:
     from safetensors.numpy import save_file
 
-    from phenotrail.ml.folds import linear_heads
+    from phenotrail.ml.linear_heads import linear_heads
 
     folder = task.model_folder(_MODEL)
     folder.mkdir(parents=True, exist_ok=True)
@@ -108,7 +108,8 @@ def _fit_fold(
     "Embedding the sequences", reads=[*READS, _MODEL, "fitted.folds"], writes=["fitted.predictions"]
 )
 def predictions(task: Task) -> Metadata:
-    from phenotrail.ml.folds import FOLDS, head_probability
+    from phenotrail.ml.folds import FOLDS
+    from phenotrail.ml.linear_heads import head_probability
 
     # No classifier has seen a newcomer, so any fold will do that stays the same.
     rows = task.read(f"""

@@ -43,10 +43,11 @@ def encoder(task: Task) -> Metadata:
     if missing := missing_dictionary(task):
         return {"skipped": missing}
     from phenotrail.ml import condition_encoder
+    from phenotrail.ml.contexts import WINDOW_YEARS, contexts
 
     windows = task.read(f"""
         select distinct person_key, condition_id,
-            year(event_date) // {condition_encoder.WINDOW_YEARS} as period
+            year(event_date) // {WINDOW_YEARS} as period
         from internal.history_terms
         join internal.conditions using (code_id)
         join internal.held_out using (person_key)
@@ -67,7 +68,7 @@ def encoder(task: Task) -> Metadata:
         condition_encoder.train_on_contexts,
         _config(task),
         descriptions.take(seen),
-        *condition_encoder.contexts(person, period, condition, descriptions.take(seen)),
+        *contexts(person, period, condition, descriptions.take(seen)),
         min(settings.context.steps, _STEPS_PER_CONDITION * len(seen)),
         settings.context.learning_rate,
         settings.seed,
