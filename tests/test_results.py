@@ -107,6 +107,14 @@ def test_metrics_are_scikit_learns_and_beat_chance(finished):
     assert np.mean([reported[fold, "auroc"] for fold in range(5)]) > 0.7
 
 
+def test_a_matched_pair_shares_a_fold(finished):
+    query = """
+        select count(distinct fold) from results.embeddings join cohort.members using (person_id)
+        group by match_id having count(distinct person_id) > 1
+    """
+    assert set(rows(finished, query)) == {(1,)}
+
+
 def test_correlations_are_scipys(finished):
     with duckdb.connect(finished.private / "build/warehouse.duckdb", read_only=True) as built:
         marked = built.sql("""

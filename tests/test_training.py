@@ -13,6 +13,7 @@ from phenotrail.ml.batches import Batch, padded
 from phenotrail.ml.classifiers import EarlyStopping, fit_fold
 from phenotrail.ml.contexts import contexts
 from phenotrail.ml.folds import FOLDS, assign_folds, split_for
+from phenotrail.ml.linear_heads import head_probability, linear_heads
 from phenotrail.ml.pretraining import IGNORED, mask_tokens, pretrain
 from phenotrail.ml.ragged import Ragged
 from phenotrail.ml.tokenizer import CLS, MASK, PAD, SEP
@@ -203,6 +204,16 @@ def test_folds_keep_groups_whole_and_split_60_20_20(seed):
         assert len(set.union(*parts)) == 100
         tested += parts[2]
     assert sorted(tested) == list(range(100))
+
+
+def test_a_linear_head_never_sees_the_labels_that_it_is_tested_on():
+    embeddings, folds = np.random.default_rng(0).normal(size=(100, 3)), np.arange(100) % FOLDS
+    is_case, is_flipped = embeddings[:, 0] > 0, folds == 2
+    before, after = (
+        head_probability(linear_heads(embeddings, labels, folds), embeddings, folds)
+        for labels in (is_case, is_case ^ is_flipped)
+    )
+    assert np.array_equal(before == after, is_flipped)
 
 
 def out_of_fold(bert, lists, is_case, schedule, stopping, device):

@@ -58,12 +58,12 @@ unit_tests:
         format: sql
         rows: >
           select i as person_key, i::varchar as person_id, date '1950-01-01' as birth_date
-          from range(1, 9) as t (i)
+          from range(1, 10) as t (i)
       - input: ref('coverage')
         format: sql
         rows: >
           select i as person_key, date '2000-01-01' as covered_from, date '2016-01-01' as covered_to
-          from range(1, 9) as t (i)
+          from range(1, 10) as t (i)
       - input: ref('screened_records')
         format: csv
         rows: |
@@ -79,10 +79,11 @@ unit_tests:
           3,4,2007-01-01,false,
           4,1,2005-01-01,false,
           4,2,2006-01-01,false,
-          5,1,2000-06-01,false,
+          5,1,2000-12-30,false,
           6,1,2037-07-07,false,placeholder date
           6,5,2010-01-01,false,
           7,2,,false,no date
+          9,1,2000-12-31,false,
     expect:
       format: csv
       rows: |
@@ -91,10 +92,11 @@ unit_tests:
         2,true,2005-01-01,
         3,true,2005-01-01,medication points to another type
         4,true,2005-01-01,type unclear and no medication
-        5,true,2000-06-01,too little prior observation
+        5,true,2000-12-30,too little prior observation
         6,true,,no dated code
         7,false,,related disease
         8,false,,
+        9,true,2000-12-31,
 
   - name: a_control_is_alike_and_eligible_on_the_index_date
     model: matches
@@ -192,3 +194,39 @@ unit_tests:
       rows:
         - {window_start: -10, visit_date: 2005-01-01, code_id: 1}
         - {window_start: 0, visit_date: 2005-01-04, code_id: 2}
+
+  - name: clusters_see_no_code_of_the_disease_and_complications_only_if_asked
+    model: course_terms
+    given:
+      - input: source('settings', 'course_rules')
+        rows:
+          - {study: plain, cluster_on_complications: false}
+          - {study: wide, cluster_on_complications: true}
+      - input: ref('members')
+        rows: [{study: plain, person_key: 1}, {study: wide, person_key: 1}]
+      - input: ref('snapshots')
+        rows:
+          - {study: plain, person_key: 1, start_date: 2000-01-01, end_date: 2009-12-31}
+          - {study: wide, person_key: 1, start_date: 2000-01-01, end_date: 2009-12-31}
+      - input: ref('coverage')
+        rows: [{person_key: 1, covered_from: 1990-01-01, covered_to: 2010-01-01}]
+      - input: ref('code_roles')
+        format: sql
+        rows: >
+          select * from (values ('plain'), ('wide')) as studies (study),
+          (values (1, 'case'), (2, 'gives_away'), (3, 'implies')) as roles (code_id, role)
+      - input: ref('conditions')
+        format: sql
+        rows: select i as code_id, i as condition_id from range(1, 5) as t (i)
+      - input: ref('dated_terms')
+        format: sql
+        rows: >
+          select 1 as person_key, i as code_id, date '2005-01-01' as event_date,
+          event_date as visit_date from range(1, 5) as t (i)
+    expect:
+      format: csv
+      rows: |
+        study,condition_id
+        plain,4
+        wide,3
+        wide,4
