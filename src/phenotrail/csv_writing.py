@@ -20,8 +20,11 @@ def write_rows(
     *,
     quote_all_text: bool = False,
 ) -> None:
-    quoting = csv.QUOTE_STRINGS if quote_all_text else csv.QUOTE_MINIMAL
-    writer = csv.writer(stream, lineterminator="\n", quoting=quoting)
+    writer = csv.writer(
+        stream,
+        lineterminator="\n",
+        quoting=csv.QUOTE_STRINGS if quote_all_text else csv.QUOTE_MINIMAL,
+    )
     writer.writerow(map(_cell, columns))
     writer.writerows(map(_cell, row) for row in rows)
 
