@@ -11,7 +11,9 @@ from transformers import AutoModel, BertModel
 from phenotrail.ml import classifiers, condition_encoder, encoder, pretraining
 from phenotrail.ml.batches import Batch, padded
 from phenotrail.ml.classifiers import EarlyStopping, fit_fold
+from phenotrail.ml.contexts import contexts
 from phenotrail.ml.folds import FOLDS, assign_folds, split_for
+from phenotrail.ml.linear_heads import head_probability, linear_heads
 from phenotrail.ml.pretraining import IGNORED, mask_tokens, pretrain
 from phenotrail.ml.ragged import Ragged
 from phenotrail.ml.tokenizer import CLS, MASK, PAD, SEP
@@ -204,6 +206,16 @@ def test_folds_keep_groups_whole_and_split_60_20_20(seed):
     assert sorted(tested) == list(range(100))
 
 
+def test_a_linear_head_never_sees_the_labels_that_it_is_tested_on():
+    embeddings, folds = np.random.default_rng(0).normal(size=(100, 3)), np.arange(100) % FOLDS
+    is_case, is_flipped = embeddings[:, 0] > 0, folds == 2
+    before, after = (
+        head_probability(linear_heads(embeddings, labels, folds), embeddings, folds)
+        for labels in (is_case, is_case ^ is_flipped)
+    )
+    assert np.array_equal(before == after, is_flipped)
+
+
 def out_of_fold(bert, lists, is_case, schedule, stopping, device):
     folds = assign_folds(np.arange(len(lists)), is_case, 0)
     sequences = Ragged.from_lists(lists)
@@ -244,7 +256,7 @@ def test_the_condition_encoder_puts_conditions_that_keep_company_together(device
     descriptions = Ragged.from_lists([[CLS, 10 + condition, SEP] for condition in range(12)])
     person = np.repeat(np.arange(400), 3)
     condition = person % 2 * 6 + rng.integers(0, 6, len(person))
-    company = condition_encoder.contexts(person, np.zeros_like(person), condition, descriptions)
+    company = contexts(person, np.zeros_like(person), condition, descriptions)
 
     def embeddings():
         bert, _ = condition_encoder.train_on_contexts(
