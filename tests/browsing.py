@@ -1,10 +1,13 @@
 """Reading a report as a browser does."""
 
 import contextlib
+import html
 import re
 import shutil
 
 import pytest
+
+from phenotrail import report
 
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 _UNDRAWN = """[...document.querySelectorAll('.panel')]
@@ -14,6 +17,12 @@ _UNDRAWN = """[...document.querySelectorAll('.panel')]
 def markup(page):
     """Without the scripts that draw it, which are not made from the records. Their data stay."""
     return re.sub(r'<script type="module">.*?</script>', "", page, flags=re.S)
+
+
+def words(connection, protection=None):
+    page = markup(report.study_page(connection, "t2d", protection))
+    page = re.sub(r"<(script|style|pre).*?</\1>", "", page, flags=re.S)
+    return " ".join(html.unescape(re.sub("<.*?>", " ", page)).split())
 
 
 @contextlib.contextmanager

@@ -42,7 +42,7 @@ create table results.theme_prevalence as
 create table results.cluster_markers as
     select study, cluster, years_from_index, 'condition' as marker_type, 'icd10' as vocabulary,
         'I20' as marker, 'Angina' as description, false as is_withheld, 0.0123 as q_value,
-        people_with_theme as people_in,
+        people_at_risk as at_risk_in, people_with_theme as people_in,
         (sum(people_in) over (partition by years_from_index))::int - people_in as people_out
     from results.theme_prevalence;
 create table subgroups.summary as

@@ -5,6 +5,7 @@ from unittest import mock
 
 import duckdb
 import pytest
+from browsing import opened
 from helpers import cli, copy_of, rows
 
 from phenotrail import disk
@@ -100,6 +101,15 @@ def test_text_stays_text_and_numbers_stay_numbers(out):
     assert "HYPERLINK" in (out / "t2d/report.html").read_text()
     for path in (out / "t2d/report.html", *out.rglob("*.svg")):
         assert "<img src=x" not in path.read_text()
+
+
+def test_the_page_draws_on_a_phone_without_requests_or_anybodys_point(out):
+    with opened(out / "t2d/report.html", width=380) as page:
+        assert page.locator("img, #explorer").count() == 0
+        assert page.locator("#figure-map svg .mark-rect path").count() > 3
+        assert "<img src=x" in page.inner_text("#map")
+        page.click("#figure-map summary")
+        assert "results.map_density" in page.inner_text("#figure-map pre")
 
 
 def test_the_map_is_a_density(out):

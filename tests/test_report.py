@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import duckdb
 import pytest
-from browsing import markup
+from browsing import words
 
 from phenotrail import database, report
 from phenotrail.errors import UserError
@@ -38,12 +38,6 @@ def tables(finished, tmp_path):
         yield connection
 
 
-def words(connection, protection=None):
-    page = markup(report.study_page(connection, "t2d", protection))
-    page = re.sub(r"<(script|style|pre).*?</\1>", "", page, flags=re.S)
-    return " ".join(html.unescape(re.sub("<.*?>", " ", page)).split())
-
-
 def test_the_answer_comes_first_and_the_rest_in_order(finished):
     assert re.findall(r'<section id="(\w+)"', finished.report("t2d").read_text()) == [
         *("answer", "cohort", "map", "clusters", "course", "stages", "outcomes"),
@@ -65,7 +59,8 @@ def test_each_verdict_is_put_in_words(tables, verdict, said):
     [(cases,)] = tables.execute("select count(*) from cohort.members where is_case").fetchall()
     text = words(tables)
     assert said.format(cases) in text
-    assert ("The settings force 3 clusters" in text) == (verdict != "subtypes")
+    for forced in ("The settings force 3 clusters", "The 3 clusters below are as many as"):
+        assert (forced in text) == (verdict != "subtypes")
 
 
 def test_doubts_are_raised_only_by_failed_checks(tables):
@@ -85,6 +80,29 @@ def test_doubts_are_raised_only_by_failed_checks(tables):
     assert "follow data provider (40% of the variance), which points to an artefact" in text
 
 
+def test_the_summary_does_not_pass_over_a_failed_check(tables):
+    tables.execute("""
+        update results.count_baseline set difference_high = 0.1;
+        update results.foretelling set kappa = 0.9
+    """)
+    assert not re.search("Plain counts of codes explain|no better than chance", words(tables))
+    tables.execute("""
+        update results.count_baseline set difference_high = -0.1, ari = 0.4;
+        update results.foretelling set kappa = 0.01
+    """)
+    text = words(tables)
+    assert "better than the encoder does, and give other clusters" in text
+    assert "final cluster no better than chance" in text
+
+
+def test_subtypes_that_only_the_papers_recipe_missed_are_not_denied(tables):
+    tables.execute("update results.verdict set verdict = 'none', supported_k = 4")
+    text = words(tables)
+    assert "No subtypes among" not in text
+    assert "The default recipe finds 4 subtypes" in text
+    assert "The settings force 3 clusters" in text
+
+
 def test_a_cluster_does_worse_only_if_its_interval_says_so(tables):
     update = """
         update results.hazard_ratios set hazard_ratio = 2, hazard_ratio_high = 4,
@@ -96,6 +114,11 @@ def test_a_cluster_does_worse_only_if_its_interval_says_so(tables):
     assert "0, cluster 1 does worse (hazard ratio 2.00, 95% interval 1.10 to 4.00)." in words(
         tables
     )
+    tables.execute(update, [0.9])
+    tables.execute("update results.hazard_ratios set hazard_ratio = null where cluster = 2")
+    text = words(tables)
+    assert "no cluster clearly differs" not in text
+    assert "There is no estimate for cluster 2." in text
 
 
 def test_the_methods_give_the_runs_own_settings(tables):
@@ -103,6 +126,22 @@ def test_the_methods_give_the_runs_own_settings(tables):
     text = words(tables)
     for stated in ("1 layer, 2 heads, 32 dimensions", "for 90 steps", "set to 3", "3 bootstrap"):
         assert stated in text
+    assert "settled by medication" in text
+    tables.execute("""
+        update results.runs set settings = json_merge_patch(settings, '{"studies": {"t2d": {
+            "cluster_on_complications": true, "categories": ["Definite"], "withhold_leaks": false
+        }}}')
+    """)
+    changed = words(tables)
+    assert "only the category Definite" in changed
+    assert "give it away, except for its complications" in changed
+    assert "50% of cases and at most 5% of controls" in text
+    assert "at most 5% of controls" not in changed
+
+
+def test_the_cases_observed_include_those_with_no_place_on_the_map(tables):
+    tables.execute("update results.cluster_paths set people_at_risk = 7777")
+    assert "7,777" not in words(tables).partition("Cases alive and observed")[2]
 
 
 def test_a_number_of_subgroups_that_was_set_is_not_passed_off_as_found(tables):
@@ -110,6 +149,7 @@ def test_a_number_of_subgroups_that_was_set_is_not_passed_off_as_found(tables):
     text = words(tables)
     assert "The number of subgroups was set to 2." in text
     assert "set to 2, not found" in text
+    assert "weighted for censoring" in text
 
 
 def test_the_sql_behind_every_table_and_figure_answers(finished, tables):
@@ -145,6 +185,10 @@ def test_dropped_moves_do_not_pass_for_the_whole(tables):
     text = words(tables)
     assert "≥" in text
     assert "of moves are drawn: the rest are withheld" in text
+    tables.execute("delete from results.stage_flows where destination = 'death'")
+    legend = [key.label for key in report.figures(tables, "t2d")["stage_flows"].legend]
+    assert "Died, or observation ended" in legend and "Observation ended" not in legend
+    assert "Withheld: moves, deaths and ends of observation" in legend
     tables.execute("delete from results.stage_flows where from_stage > 0")
     assert "stage_flows" not in report.figures(tables, "t2d")
 

@@ -103,6 +103,20 @@ def test_cohorts_that_differ_in_a_few_people_give_the_same_export():
     assert exports[0][1][0]["people_by_ethnicity"] == {"b": 300}
 
 
+@pytest.mark.parametrize("unmapped", [4, 60])
+def test_a_prevalence_is_of_everybody_observed_and_not_only_those_on_the_map(unmapped):
+    source = source_of(people(1, 900, 1))
+    whole = protected_tables(source, DEFAULT)
+    source.connection.execute(
+        f"update results.cluster_paths set people_at_risk = people_at_risk - {unmapped}"
+    )
+    fewer = protected_tables(source, DEFAULT)
+    for table in ("results.theme_prevalence", "results.cluster_markers"):
+        assert whole[table] and fewer[table] == whole[table]
+    before, after = (tables["results.cluster_paths"][0] for tables in (whole, fewer))
+    assert before["people_at_risk"] - after["people_at_risk"] == (60 if unmapped == 60 else 0)
+
+
 def test_a_few_new_onsets_are_withheld_while_nobody_leaves():
     everyone = people(1, 300, 1).with_columns(
         removed_at=pl.lit(99),

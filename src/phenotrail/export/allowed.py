@@ -104,7 +104,7 @@ ALLOWED = {
         "The fit of each number of clusters.", labels="k seed", scores={3: "inertia"}
     ),
     "results.stability": Allowed(
-        "How well each cluster recurs in resamples.",
+        "How well each cluster recurs in resamples. A withheld cluster has only its rating.",
         labels="cluster bootstraps rating", scores={2: "jaccard lowest_jaccard"},
     ),
     "results.count_baseline": Allowed(
@@ -140,7 +140,7 @@ ALLOWED = {
         labels="cluster", counts="people", scores={3: "severity_from severity_to"},
     ),
     "results.cluster_paths": Allowed(
-        "Each cluster's mean place on the map.",
+        "Each cluster's mean place on the map, and the observed cases who have a place on it.",
         labels="cluster years_from_index", counts="people_at_risk", scores={2: "u1 u2"},
     ),
     "results.correlations": Allowed(

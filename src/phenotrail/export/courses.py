@@ -20,7 +20,7 @@ def course_tables(source: Source, rule: Rule, groups: Groups) -> Tables:
     paths = [
         row | {"people_at_risk": people}
         for row in source.rows("results.cluster_paths")
-        if (people := groups.observed(row["cluster"], row["years_from_index"]).shown)
+        if (people := groups.mapped(row["cluster"], row["years_from_index"]).people.shown)
     ]
     return {
         "results.cluster_paths": paths,
@@ -85,7 +85,7 @@ def _flows(source: Source, rule: Rule, groups: Groups) -> list[Row]:
         keys = [(row["from_stage"], (row["to_stage"], row["destination"])) for row in rows]
         true: dict[Any, int] = {key: row["people"] for key, row in zip(keys, rows, strict=True)}
         starting = {key: people for key, people in true.items() if key[0] is not None}
-        true |= rule.aligned(starting, [groups.standing_in.get((cluster, years), 0)])
+        true |= rule.aligned(starting, [groups.mapped(cluster, years).standing_in])
         # The next and the previous step give the sums by stage, and the cluster's size gives
         # those who are observed at neither time.
         if absent := max(0, groups.sizes[cluster].true - sum(true.values())):

@@ -28,16 +28,21 @@ def validity_tables(source: Source, rule: Rule, groups: Groups) -> Tables:
         "results.gaps": [
             row for row in source.rows("results.gaps", then="") if rule.allows(row["people"])
         ],
-        "results.stability": [
-            row
-            for row in source.rows("results.stability")
-            if row["cluster"] not in groups.sizes or groups.is_shown(row["cluster"])
-        ],
+        "results.stability": _stability(source, groups),
         "results.influences": _beside(source.rows("results.influences"), rule, groups.totals),
         "results.count_baseline": _beside(source.rows("results.count_baseline"), rule, held_out),
         "results.foretelling": _foretelling(source, rule, held_out),
         "results.sweep_similarity": _sweep(source, rule),
     }
+
+
+def _stability(source: Source, groups: Groups) -> list[Row]:
+    """A withheld cluster keeps its rating, as a small one is the likeliest to be unstable."""
+    rows = source.rows("results.stability")
+    for row in rows:
+        if row["cluster"] in groups.sizes and not groups.is_shown(row["cluster"]):
+            row |= dict.fromkeys(("jaccard", "lowest_jaccard"))
+    return rows
 
 
 def _beside(rows: list[Row], rule: Rule, known: list[Count]) -> list[Row]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from phenotrail.code_lists import BUILT_IN_DISEASES
 from phenotrail.ml import wording
+from phenotrail.report.wording import WITHHELD
 
 _DATE = re.compile(r"\d{1,4}[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}|\d\d?[A-Za-z]{3}\d{4}|\d{8}")
 _COUNT = re.compile(r"\d[\d,]* (cases?|controls?|people|persons?|rows?|events?|of them)\b")
@@ -62,7 +63,10 @@ def names_only(name: str, allowed: list[str]) -> bool:
 
 
 def plain_settings(settings: dict[str, Any], study: str) -> str:
-    """Numbers, switches and the text that is known to be neither a path nor a date."""
+    """Numbers, switches and the text that is known to be neither a path nor a date.
+
+    Other text is marked as withheld, since a null would say that the setting was not used.
+    """
     own = settings | {"studies": {study: settings["studies"][study]}}
     return json.dumps(_plain(own, ()))
 
@@ -71,15 +75,15 @@ def _plain(value: Any, keys: tuple[str, ...]) -> Any:
     if isinstance(value, dict):
         is_study = keys[:1] == ("studies",) and len(keys) == 2
         if keys == ("source", "encoding"):  # its keys are file names
-            return None
+            return WITHHELD if value else value
         return {
             key: {} if is_study and key in _LEFT_OUT else _plain(inner, (*keys, key))
             for key, inner in value.items()
         }
     if isinstance(value, list):
-        return [kept for item in value if (kept := _plain(item, keys)) is not None]
+        return [_plain(item, keys) for item in value]
     if not isinstance(value, str):
         return value
     if keys[0] == "studies" and keys[2] in _CODE_LISTS:
-        return value if value in BUILT_IN_DISEASES else "a code list"
-    return value if keys[-1] in _WORDS else None
+        return value if value in BUILT_IN_DISEASES else WITHHELD
+    return value if keys[-1] in _WORDS else WITHHELD

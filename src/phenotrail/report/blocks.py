@@ -48,7 +48,7 @@ class Table:
         kept = [
             (name, column)
             for name, column in zip(self.columns, zip(*cells, strict=True), strict=True)
-            if any(cell.text not in ("", UNKNOWN) for cell in column)
+            if any(cell.text not in ("", UNKNOWN, WITHHELD) for cell in column)
         ]
         numeric = [all(_NUMERIC.fullmatch(cell.text) for cell in column) for _, column in kept]
         return [name for name, _ in kept], numeric, [*zip(*(c for _, c in kept), strict=True)]

@@ -34,12 +34,18 @@ class Key:
 
 
 def cluster(number: int, short: str, name: str | None = None) -> Key:
-    return Key(short, _CLUSTERS[number % len(_CLUSTERS)], _SHAPES[number % len(_SHAPES)], name)
+    return _key(_CLUSTERS, number, short, name)
 
 
 def other(number: int, short: str, name: str | None = None) -> Key:
-    return Key(short, _OTHERS[number % len(_OTHERS)], _SHAPES[number % len(_SHAPES)], name)
+    return _key(_OTHERS, number, short, name)
 
 
 def subgroup(number: int) -> Key:
     return other(number, f"Subgroup {number}")
+
+
+def _key(colours: tuple[str, ...], number: int, short: str, name: str | None) -> Key:
+    # An export puts the number in place of a name that it withholds.
+    own = None if name == short else name
+    return Key(short, colours[number % len(colours)], _SHAPES[number % len(_SHAPES)], own)

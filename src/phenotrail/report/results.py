@@ -113,6 +113,11 @@ class Results:
         return len(self.clusters) > 1
 
     @property
+    def is_protected(self) -> bool:
+        """Whether these are a study's exported tables, as only they hold the map's density."""
+        return "results.map_density" in self._tables
+
+    @property
     def is_too_few(self) -> bool:
         return self.verdict.get("verdict") == "too_few"
 

@@ -1,5 +1,6 @@
 """The findings in plain words, which open the page."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -22,6 +23,8 @@ _LONGEST_HORIZON = 10
 _SMALL_COHORT = 1000
 _THEMES_NAMED = 3
 _STABLE = 0.75
+_MUCH_THE_SAME_ARI = 0.75
+_FORETOLD_BY_YEAR = 5
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ def section(results: Results) -> Section:
     }
     values = {
         "headline": _headline(results),
-        "meaning": _meaning(results, trust),
+        "meaning": " ".join([_meaning(results, trust), *_forced(results)]),
         "clusters": list(_clusters(results)) if results.is_divided else [],
         "questions": {question: points for question, points in questions.items() if points},
     }
@@ -58,11 +61,18 @@ def _headline(results: Results) -> str:
         if results.rules.get("recipe") == "paper" and not results.rules.get("k"):
             k = results.verdict["k"]
         return f"{k} subtypes among {cases}"
+    if _are_missed(results):
+        return f"The paper's recipe misses the subtypes among {cases}"
     return {
         "gradient": f"No subtypes among {cases}, but a gradient of severity",
         "none": f"No subtypes among {cases}",
         "too_few": f"Too few to cluster: {cases}",
     }[verdict]
+
+
+def _are_missed(results: Results) -> bool:
+    """The tests found subtypes, but the paper's recipe gave other clusters."""
+    return results.verdict["verdict"] != "subtypes" and (results.verdict["supported_k"] or 1) > 1
 
 
 def _meaning(results: Results, trust: list[Point]) -> str:
@@ -74,9 +84,19 @@ def _meaning(results: Results, trust: list[Point]) -> str:
         )
     if verdict == "subtypes":
         return f"The cases follow distinct courses. {caution(trust)}"
+    if _are_missed(results):
+        found = results.verdict["supported_k"]
+        return f"The default recipe finds {found} subtypes in these cases. Run it to see them."
     if verdict == "gradient":
         return "Cases differ in how much illness they have, and do not fall into separate groups."
     return "Cases neither fall into separate groups nor differ reliably in severity."
+
+
+def _forced(results: Results) -> Iterator[str]:
+    verdict, shown = results.verdict, len(results.clusters)
+    found = verdict["supported_k"] if verdict["verdict"] == "subtypes" else 1
+    if results.is_divided and results.rules.get("k") and shown != found:
+        yield f"The {shown} clusters below are as many as the settings ask for, and are no finding."
 
 
 def _trust(results: Results) -> Iterator[Point]:
@@ -86,7 +106,8 @@ def _trust(results: Results) -> Iterator[Point]:
         # The sentence is stored with the fit, and a refresh does not recount its cases.
         yield Point(f"When the models were fitted: {reason}" if drift else reason, status)
     if results.is_divided:
-        if len(results.clusters) > (verdict["supported_k"] or 1) and results.rules.get("k"):
+        supported = verdict["supported_k"] if verdict["verdict"] == "subtypes" else 1
+        if len(results.clusters) > (supported or 1) and results.rules.get("k"):
             yield Point(
                 f"The settings force {len(results.clusters)} clusters, which is more than the "
                 "evidence supports.",
@@ -94,12 +115,13 @@ def _trust(results: Results) -> Iterator[Point]:
             )
         yield from _stability(checks.stability(results))
         yield from _influences(checks.influences(results))
+        yield from _held_out(results)
         if verdict["verdict"] == "subtypes" and (results.cases or 0) < _SMALL_COHORT:
             yield Point(
                 "In a cohort this small, a continuum of pace can pass for subtypes. Check that the "
                 "clusters differ in more than timing."
             )
-    elif verdict["verdict"] != "too_few":
+    elif not results.is_too_few and not _are_missed(results):
         yield Point(
             "This is a lack of evidence for subtypes. With few cases, or few records each, real "
             "ones are missed."
@@ -115,17 +137,19 @@ def _trust(results: Results) -> Iterator[Point]:
 
 
 def _stability(rows: Rows) -> Iterator[Point]:
-    if not (known := rows.having("jaccard")):
-        return
-    if weak := [row for row in known if row["rating"] != "stable"]:
-        which = listed(f"cluster {row['cluster']} ({number(row['jaccard'])})" for row in weak)
+    known = rows.having("jaccard")
+    if weak := [row for row in rows.having("rating") if row["rating"] != "stable"]:
+        which = listed(
+            f"cluster {row['cluster']}" + f" ({number(row['jaccard'])})" * (row in known)
+            for row in weak
+        )
         yield Point(
             "Not every cluster comes back when the cases are resampled. A Jaccard index of 0.75 is "
             f"the usual bar, which is missed by {which}.",
             "doubt",
         )
-    else:
-        lowest = number(min(row["jaccard"] for row in known))
+    elif rows.having("rating"):
+        lowest = number(min(_STABLE if r["jaccard"] is None else r["jaccard"] for r in rows))
         yield Point(
             f"Every cluster comes back when the cases are resampled (Jaccard index {lowest} or "
             "more, where 0.75 is the usual bar).",
@@ -143,6 +167,27 @@ def _influences(rows: Rows) -> Iterator[Point]:
         )
     if clear := sorted(map(checks.variable, rows.where(is_flagged=False).having("ari"))):
         yield Point(f"They have little to do with {listed(clear)}.", "passed")
+
+
+def _held_out(results: Results) -> Iterator[Point]:
+    """The other checks that a run warns of, by the same bars."""
+    for row in results.table("results.count_baseline").having("difference_high", "ari"):
+        if row["difference_high"] < 0:
+            agree = row["ari"] >= _MUCH_THE_SAME_ARI
+            yield Point(
+                "Plain counts of codes explain held-out cases better than the encoder does, "
+                f"{'but give much the same' if agree else 'and give other'} clusters (adjusted "
+                f"Rand index {number(row['ari'])}, where 1 is the same).",
+                "note" if agree else "doubt",
+            )
+    early = results.table("results.foretelling").having("kappa", "people")
+    for row in early.where(years_from_index=_FORETOLD_BY_YEAR):
+        if row["people"] and row["kappa"] <= 2 / math.sqrt(row["people"]):
+            yield Point(
+                f"Records up to year {_FORETOLD_BY_YEAR} tell a case's final cluster no better "
+                f"than chance (kappa {number(row['kappa'])}).",
+                "doubt",
+            )
 
 
 def _clusters(results: Results) -> Iterator[Row]:
@@ -169,7 +214,9 @@ def _commonest(results: Results) -> Iterator[Point]:
         themes = "; ".join(
             f"{r['theme']}, {percent(r['prevalence'])}" for r in then[:_THEMES_NAMED]
         )
-        yield Point(f"The commonest themes by year {years(max(times))} are: {themes}.")
+        # An export withholds a theme that nearly everybody has.
+        which = "themes that can be shown" if results.is_protected else "themes"
+        yield Point(f"The commonest {which} by year {years(max(times))} are: {themes}.")
 
 
 def _outcomes(results: Results) -> Iterator[Point]:
@@ -179,7 +226,7 @@ def _outcomes(results: Results) -> Iterator[Point]:
         name, own = capital(plain(outcome)), ratios.where(outcome=outcome)
         sentences = [
             *_risks(results, curves.where(outcome=outcome)),
-            *_contrasts(own.having("hazard_ratio", "hazard_ratio_low", "hazard_ratio_high")),
+            *_contrasts(own),
             *map(_gain, scores.where(outcome=outcome)),
         ]
         first, *rest = sentences or ["There are too few events to say."]
@@ -197,6 +244,7 @@ def _risks(results: Results, rows: Rows) -> Iterator[str]:
     times = [set(curve.distinct("years_from_landmark")) for curve in curves if len(curve) > 1]
     shared = [t for t in set.intersection(*times or [set()]) if 0 < t <= _LONGEST_HORIZON]
     if not shared:
+        yield from _risks_at_own_times(curves)
         return
     horizon = max(shared)
     then = [row for curve in curves for row in curve.where(years_from_landmark=horizon)]
@@ -207,7 +255,21 @@ def _risks(results: Results, rows: Rows) -> Iterator[str]:
     yield f"Within {span(horizon)}, the unadjusted risk is {listed(risks)}."
 
 
-def _contrasts(rows: Rows) -> Iterator[str]:
+def _risks_at_own_times(curves: list[Rows]) -> Iterator[str]:
+    """An export's curves move only where they have enough events, so they may share no time."""
+    early = ([r for r in c if 0 < r["years_from_landmark"] <= _LONGEST_HORIZON] for c in curves)
+    if risks := [
+        f"{percent(row['cumulative_incidence'])} within {span(row['years_from_landmark'])} in "
+        f"cluster {row['cluster']}"
+        for *_, row in filter(None, early)
+    ]:
+        yield f"The unadjusted risk, over periods that differ, is {listed(risks)}."
+
+
+def _contrasts(every: Rows) -> Iterator[str]:
+    rows = every.having("hazard_ratio", "hazard_ratio_low", "hazard_ratio_high")
+    missing = [f"cluster {r['cluster']}" for r in every.where(term="cluster") if r not in rows]
+
     def stated(row: Row) -> str:
         low, high = number(row["hazard_ratio_low"]), number(row["hazard_ratio_high"])
         return f"hazard ratio {number(row['hazard_ratio'])}, 95% interval {low} to {high}"
@@ -217,11 +279,14 @@ def _contrasts(rows: Rows) -> Iterator[str]:
 
     if clusters := rows.where(term="cluster"):
         clear = [f"cluster {r['cluster']} does {way(r)} ({stated(r)})" for r in clusters if way(r)]
+        none = "no cluster with an estimate" if missing else "no cluster"
         yield (
             f"After adjustment, and against cluster 0, {listed(clear)}."
             if clear
-            else "After adjustment, no cluster clearly differs from cluster 0."
+            else f"After adjustment, {none} clearly differs from cluster 0."
         )
+    if missing and rows:
+        yield f"There is no estimate for {listed(missing)}."
     for row in rows.where(term="severity"):
         does = f"does {way(row)}" if way(row) else "does not clearly differ"
         yield f"A case with twice the severity {does} ({stated(row)})."
@@ -253,9 +318,16 @@ def _subgroups(results: Results) -> Iterator[Point]:
 
 
 def subgroup_stability(results: Results) -> Iterator[Point]:
-    rated = results.table("subgroups.descriptions", "subgroup").having("stability")
-    if rated and results.table("subgroups.summary").first("k") > 1:
-        lowest = min(row["stability"] for row in rated)
+    rows = results.table("subgroups.descriptions", "subgroup")
+    if not (rated := rows.having("stability")) or len(rows) < 2:
+        return
+    lowest = min(row["stability"] for row in rated)
+    if lowest >= _STABLE and (unrated := rows.where(stability=None)):
+        which = listed(f"subgroup {row['subgroup']}" for row in unrated)
+        yield Point(
+            f"The stability of {which} cannot be shown. The rest come back in refits.", "doubt"
+        )
+    else:
         yield Point(
             f"{'Every' if lowest >= _STABLE else 'Not every'} subgroup comes back in refits: the "
             f"lowest Jaccard index is {number(lowest)}, where {_STABLE} is the usual bar.",

@@ -72,7 +72,8 @@ def _card(results: Results, cluster: int) -> Widget:
         facts["Female"] = percent(row["percent_female"], of=100)
     if results.is_divided:
         for row in checks.stability(results).where(cluster=cluster):
-            facts["Stability"] = f"{number(row['jaccard'])}, {row['rating']}"
+            score = "" if row["jaccard"] is None else f"{number(row['jaccard'])}, "
+            facts["Stability"] = f"{score}{row['rating']}"
     outcomes = Figure(
         f"cluster_{cluster}_outcomes",
         f"Outcomes in cluster {cluster}",
@@ -124,8 +125,8 @@ def _markers(results: Results, cluster: int) -> Table:
         difference, against = row["difference"] or 0, ""
         if row["prevalence_out"] is not None:
             against = f"vs {percent(row['prevalence_out'])}"
-        elif difference:
-            against = f"{'+' * (difference > 0)}{number(100 * difference, 0)} points"
+        elif points := int(100 * difference):  # towards zero, as it is a bound
+            against = f"{'≥ +' if points > 0 else '≤ '}{number(points, 0)} points"
         return Cell(inside, against, tint=max(0, difference))
 
     lines: list[list[str | Cell]] = []
@@ -134,10 +135,16 @@ def _markers(results: Results, cluster: int) -> Table:
             unseen = ", not used in clustering" if own.first("is_withheld") else ""
             name = Cell(capital(own.first("description")), capital(kind) + unseen)
             lines.append([name, *(cell(own.where(years_from_index=time)) for time in times)])
+    dash = "too few records to list."
+    if results.is_protected:
+        dash = (
+            "a withheld share, which may be large. Where the others' share is withheld, a bound on "
+            "the difference is given if there is one."
+        )
     return Table(
         "What sets it apart",
         "The share with a record by each year, among those observed then, against the other "
-        "cases. Deeper colour is a larger excess, and a dash too few records to list.",
+        f"cases. Deeper colour is a larger excess, and a dash {dash}",
         ["Marker", *(f"Year {years(time)}" for time in times)],
         lines,
         every.sql,

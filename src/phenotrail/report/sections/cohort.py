@@ -10,6 +10,10 @@ from phenotrail.report.wording import capital, count, counted, listed, number, p
 _BALANCED = 0.1
 _BAR = Key("", GREY)
 _MOST_BALANCE_ROWS = 12
+_APPROXIMATE = (
+    " Totals leave out the removals that are not shown. Even where all cases seem to have a match, "
+    "a few may have none."
+)
 _REASONS = {
     2: "No GP records, or no hospital records",
     3: "No birth date",
@@ -55,7 +59,9 @@ def _flow(results: Results) -> Figure | None:
         if row["removed"]
     ]
     if any(row["removed"] is None for row in steps[1:]):
-        excluded.append(f"Under any other rule: {count(None)}")
+        excluded.append(
+            f"Under {'each other' if excluded else 'each'} rule: none, or too few to show"
+        )
     boxes = [
         (f"People with a code for the disease: {count(steps[0]['people'])}", []),
         (f"Cases: {count(results.cases)}", ["Left out", *excluded] if excluded else []),
@@ -69,7 +75,7 @@ def _flow(results: Results) -> Figure | None:
         "cohort_flow",
         "From people with a code to the cohort",
         "Each person is counted under the first rule that they fail. A case with no match stays "
-        "in the study.",
+        "in the study." + _APPROXIMATE * results.is_protected,
         ";\n\n".join(queries),
         [charts.boxes(boxes)],
     )
@@ -110,7 +116,9 @@ def _balance_figure(results: Results) -> Figure | None:
         "balance",
         "How alike the cases and their controls are",
         f"{f'They were matched on {on}. ' if on else ''}These are the largest differences. "
-        f"One between the dashed lines, under {_BALANCED}, is usually taken as balanced.",
+        f"One between the dashed lines, under {_BALANCED}, is usually taken as balanced."
+        + " Providers, practices and rare levels are withheld."
+        * results.is_protected,
         rows.sql,
         [
             charts.rows_panel(part, x, as_bars=True, guides=(-_BALANCED, _BALANCED))

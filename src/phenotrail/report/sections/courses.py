@@ -40,7 +40,8 @@ def prevalence_figure(results: Results) -> Figure:
     return Figure(
         "theme_prevalence",
         "The prevalence of each theme",
-        "The share with a diagnosis of the theme by that year, among those observed then.",
+        "The share with a diagnosis of the theme by that year, among those observed then."
+        + " A withheld point, such as one near 0% or 100%, is left out." * results.is_protected,
         rows.sql,
         panels,
         [results.cluster(n) for n in sorted(rows.distinct("cluster"))],
@@ -49,7 +50,12 @@ def prevalence_figure(results: Results) -> Figure:
 
 
 def _observed(results: Results) -> Table:
-    rows = results.table("results.cluster_paths", "cluster, years_from_index")
+    # The paths' counts would miss those with no place on the map.
+    rows = results.rows("""
+        select distinct cluster, years_from_index, people_at_risk from results.theme_prevalence
+        where study = $name
+        order by all
+    """)
     times = sorted(rows.distinct("years_from_index"))
     return Table(
         "Cases alive and observed in each year",
@@ -75,7 +81,7 @@ def _found_themes(results: Results) -> Table:
         "The themes that were found in the records",
         "Conditions that cases have in excess, grouped by how they occur together. A study with "
         "themes of its own shows those instead in its figures.",
-        ["Theme", "Conditions, the commonest first"],
+        ["Theme", "Conditions" + ", the commonest first" * bool(rows.having("people"))],
         [
             [theme, "; ".join(row["description"] or row["condition_name"] for row in own)]
             for theme, own in rows.by("theme").items()

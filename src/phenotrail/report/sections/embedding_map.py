@@ -92,7 +92,7 @@ def _paths(results: Results) -> Figure | None:
     return Figure(
         "map",
         "Each cluster's mean path" if results.is_divided else "The cases' mean path",
-        sizes + shades,
+        sizes + shades + " Cells with few cases are withheld." * results.is_protected,
         ";\n\n".join(rows.sql for rows in (paths, cells) if rows),
         [charts.panel(layers, x, y, width=charts.WIDE, height=400)],
         [results.cluster(n) for n in paths.distinct("cluster")],

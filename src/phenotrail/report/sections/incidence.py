@@ -14,8 +14,13 @@ from phenotrail.report.wording import (
 
 _FEWEST_AT_RISK = 10
 _EXPLAINED = (
-    "Bands are 95% intervals. Death competes with any other outcome. A curve ends once fewer than "
-    f"{_FEWEST_AT_RISK} remain at risk, and late entry can make that number rise."
+    "Bands are 95% intervals. Death competes with any other outcome, and late entry can make the "
+    "number at risk rise."
+)
+_ENDING = f"A curve ends once fewer than {_FEWEST_AT_RISK} remain at risk."
+_COARSENED = (
+    "A curve has a point only once enough further events have happened, so it may end early. The "
+    "lines between points are no estimates, and the numbers at risk are approximate."
 )
 _MOST_TICKS = 6
 _PLOT_HEIGHT = 220
@@ -43,7 +48,7 @@ def outcome_curves(results: Results) -> Figure:
     return Figure(
         "outcomes",
         "Outcomes after the landmark",
-        _EXPLAINED,
+        f"{_EXPLAINED} {_COARSENED if results.is_protected else _ENDING}",
         rows.sql,
         outcome_panels(results, clusters, width),
         [results.cluster(n) for n in clusters],

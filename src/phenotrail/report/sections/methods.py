@@ -9,7 +9,7 @@ from phenotrail.report.blocks import Section, Widget, present
 from phenotrail.report.results import Results, Row
 from phenotrail.report.sections import diagrams, incidence, prognosis
 from phenotrail.report.sections.diagrams import encoder_phrase, umap_phrase
-from phenotrail.report.wording import counted, listed, plain, span, years
+from phenotrail.report.wording import WITHHELD, counted, listed, percent, plain, span, years
 
 _CREDITS = (
     "The trajectory method derives from 'Interpreting deep embeddings for disease progression "
@@ -17,7 +17,13 @@ _CREDITS = (
     "stratification via deep mixture neural networks'. The recipe 'paper' follows each, and the "
     "default departs from it."
 )
+_PROTECTED = (
+    "Small counts were withheld and the rest rounded. Percentages and incidence curves were made "
+    "from the rounded counts."
+)
+_TYPE_STEPS = (4, 5)
 _DISEASES = {
+    WITHHELD: "a list of the study's own",
     "t2d": "type 2 diabetes",
     "heart_failure": "heart failure",
     "ckd": "chronic kidney disease",
@@ -30,14 +36,14 @@ def of_study(results: Results) -> Section:
     settings, rules = results.run["settings"], results.rules
     if not rules:
         return Section("methods", "Methods", [])
-    paragraphs = [" ".join(_cohort(settings, rules))]
+    paragraphs = [" ".join([*_cases(results), *_cohort(settings, rules)])]
     was_fitted = not results.is_too_few
     if was_fitted:
         steps = (_paper_steps if rules["recipe"] == "paper" else _default_steps)(results)
         paragraphs += [" ".join([*steps, *_checks(results)]), " ".join(_outcomes(results))]
     version = results.run["versions"].get("phenotrail", __version__)
     closing = f"Analyses used phenotrail {version}, with the random seed {settings['seed']}."
-    paragraphs += [" ".join([*_subgroups(results), closing])]
+    paragraphs += [" ".join([*_subgroups(results), *[_PROTECTED] * results.is_protected, closing])]
     stated = json.dumps(settings | {"versions": results.run["versions"]}, indent=2)
     blocks = present(
         Widget("methods", {"paragraphs": [*filter(None, paragraphs)], "settings": stated}),
@@ -62,11 +68,23 @@ def _lists(names: list[str]) -> str:
     return listed(_DISEASES.get(name) or f"the list {PurePath(name).stem}" for name in names)
 
 
-def _cohort(settings: Row, rules: Row) -> Iterator[str]:
+def _cases(results: Results) -> Iterator[str]:
+    rules = results.rules
     yield (
         f"Cases were people with a dated code for {_lists(rules['disease'])}, the first of which "
         "set the index date."
     )
+    if chosen := rules.get("categories"):
+        noun = "category" if len(chosen) == 1 else "categories"
+        yield f"Of those codes, only the {noun} {listed(chosen)} made a case."
+    steps = results.table("cohort.attrition")
+    if "t2d" in rules["disease"] or any(
+        row["removed"] for row in steps if row["step_number"] in _TYPE_STEPS
+    ):
+        yield "An unclear type was settled by medication, or else the person was left out."
+
+
+def _cohort(settings: Row, rules: Row) -> Iterator[str]:
     needs_both = rules["require_gp_and_hospital"]
     if needs_both or (needs_both is None and settings["source"]["format"] == "ukb"):
         yield "Only people with both GP and hospital records were eligible."
@@ -81,7 +99,11 @@ def _cohort(settings: Row, rules: Row) -> Iterator[str]:
         "index_from": "an index date from {}",
         "index_to": "an index date up to {}",
     }
-    if met := [text.format(rules[key]) for key, text in limits.items() if rules.get(key)]:
+    if met := dict.fromkeys(
+        "an index date within set limits" if rules[key] == WITHHELD else text.format(rules[key])
+        for key, text in limits.items()
+        if rules.get(key)
+    ):
         yield f"They needed {listed(met)}."
     for key, when in (("exclude_before", "before the index date"), ("exclude_ever", "at any time")):
         if rules.get(key):
@@ -97,13 +119,18 @@ def _cohort(settings: Row, rules: Row) -> Iterator[str]:
 
 def _text(settings: Row, rules: Row) -> str:
     kinds = listed(_KINDS.get(kind, f"{kind}s") for kind in settings["text"]["kinds"])
-    hidden = "the disease's own codes"
-    if not rules["cluster_on_complications"]:
-        hidden += " or those that give it away"
+    hidden = "the disease's own codes or those that give it away"
+    # The paper's recipe clusters what the case classifiers see, which never has these.
+    if rules["cluster_on_complications"] and rules["recipe"] != "paper":
+        hidden += ", except for its complications"
+    leaks = (
+        f" Codes held by over {percent(rules['leak_case_share'])} of cases and at most "
+        f"{percent(rules['leak_control_share'])} of controls were left out too."
+    )
     return (
         f"Histories were cut into snapshots at {listed(map(years, rules['windows']))} years from "
         f"the index date, and represented by the descriptions of their {kinds}, without {hidden}."
-    )
+    ) + leaks * rules["withhold_leaks"]
 
 
 def _gap_test(rules: Row) -> str:
@@ -122,7 +149,8 @@ def _default_steps(results: Results) -> Iterator[str]:
     yield (
         f"{encoder_phrase(settings)} was trained for {steps} steps, "
         "on all codes and without the case label, to predict the conditions of the same and the "
-        "next five years. A fifth of the people were held out from the encoder and the clustering."
+        "next five years. A fifth of the people were held out from fitting the encoder and the "
+        "clusters, and were assigned afterwards."
     )
     yield (
         "Embeddings were projected on the directions in which cases varied more than controls, "
@@ -183,13 +211,16 @@ def _outcomes(results: Results) -> Iterator[str]:
         return
     yield (
         f"For prognosis, cases were assigned from their records up to {prognosis.landmark(results)}"
-        f", and followed from then for {listed(map(plain, outcomes))}. Cumulative incidence was "
+        f". Those who were then alive, observed and free of an outcome were followed for "
+        f"{listed(map(plain, outcomes))}. Cumulative incidence was "
         "estimated by the Aalen-Johansen method, allowing for late entry"
         f"{', with death as a competing risk' * (outcomes != ['death'])}."
     )
     fitted = prognosis.hazard_ratios(results).having("hazard_ratio", "adjusted_for")
     if names := dict.fromkeys(name for row in fitted for name in row["adjusted_for"]):
         yield f"Cause-specific Cox models were adjusted for {listed(map(plain, names))}."
+        if any(len(row["adjusted_for"]) < len(names) for row in fitted):
+            yield "Some models had only those of these that the table of hazard ratios lists."
 
 
 def _subgroups(results: Results) -> Iterator[str]:
@@ -206,6 +237,11 @@ def _subgroups(results: Results) -> Iterator[str]:
         f"A deep mixture network ({design}) was fitted to {counted(summary['fitted_rows'], 'row')} "
         f"to predict {summary['outcome']}."
     )
+    if summary["study"]:
+        yield (
+            "Those were the cases at risk from the landmark whose outcome was known, apart from "
+            "the held-out fifth. They were weighted for censoring, by the Kaplan-Meier method."
+        )
     if results.subgroups_were_set:
         yield f"The number of subgroups was set to {summary['k']}."
     elif len(tried := results.table("subgroups.trials", "k")) > 1:

@@ -169,8 +169,8 @@ def _severity(results: Results) -> Figure | None:
         "How much the cases differ in severity",
         "A case's episodes of illness over their whole record, against those of an average case "
         "of the same cluster, circumstances and time at risk. It does not compare clusters."
-        + " Bands with few cases are withheld."
-        * results.can_answer("results.severity_bands"),
+        + " Some bands are withheld."
+        * results.is_protected,
         rows.sql,
         panels,
         list(results.clusters.values()) if results.is_divided else [],

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 from phenotrail.report import charts, palette
 from phenotrail.report.blocks import Cell, Section, Table, keyed, present
@@ -15,6 +16,9 @@ _ENDS = {
     "death": Key("Died", palette.INK),
     "end of observation": Key("Observation ended", "#a9b1b9"),
 }
+# An export withholds deaths more often than other ends, so it cannot set one against the other.
+_EITHER_END = Key("Died, or observation ended", palette.INK)
+_WITHHELD = Key("Withheld", "#a9b1b9", name="moves, deaths and ends of observation")
 _HEIGHT = 340
 _LEAST_DRAWN = 0.6
 
@@ -67,7 +71,9 @@ def typical_course(results: Results, cluster: int) -> Table:
         share = "≥ " * (unlisted > 0) + percent(min(1, most / everyone))
         rows.append([years(time), named, share])
         before = stage
-    caption = "The commonest stage among those observed in each year."
+    caption = "The commonest stage among those observed, and on the map, in each year."
+    if results.is_protected:
+        caption += " A year is left out if withheld moves could change it."
     return Table("Typical course", caption, ["Year", "Stage", "Share"], rows, moves.sql)
 
 
@@ -75,23 +81,26 @@ def _observed(results: Results) -> Rows:
     return results.table("results.cluster_paths", "cluster, years_from_index")
 
 
-def _listed_share(results: Results) -> float:
-    """How much of the movement the table of moves holds. Only an export lacks any."""
-    moves = _moves(results)
-    starts = moves.distinct("from_years")
-    observed = _observed(results).having("people_at_risk")
-    expected = sum(row["people_at_risk"] for row in observed if row["years_from_index"] in starts)
-    listed = sum(move["people"] for move in moves.having("people", "from_stage"))
-    return listed / expected if expected else 1
+def _unlisted(results: Results) -> dict[tuple[float, float], int]:
+    """For each step in time, the cases whose move is not listed. Only an export lacks any."""
+    listed = _moves(results).having("people", "from_stage")
+    observed = _observed(results).having("people_at_risk").by("years_from_index")
+    return {
+        (start, end): sum(row["people_at_risk"] for row in observed[start])
+        - sum(move["people"] for move in listed.where(from_years=start))
+        for start, end in pairwise(sorted(observed))
+    }
 
 
 def _flows(results: Results) -> Figure | str | None:
     moves = _moves(results)
     stages = {n: _stage(results, n) for n in results.table("results.stages").distinct("stage")}
-    order = [*stages.values(), *_ENDS.values(), _ENTERING]
+    order = [*stages.values(), *_ENDS.values(), _EITHER_END, _WITHHELD, _ENTERING]
+    unlisted = {step: people for step, people in _unlisted(results).items() if people > 0}
+    exits = dict.fromkeys(_ENDS, _EITHER_END) if unlisted or results.is_protected else _ENDS
 
     def ends(move: Row) -> tuple[Node, Node]:
-        target = _ENDS.get(move["destination"]) or stages[move["to_stage"]]
+        target = exits.get(move["destination"]) or stages[move["to_stage"]]
         source = stages.get(move["from_stage"], _ENTERING)
         return (move["from_years"], source), (move["to_years"], target)
 
@@ -102,10 +111,18 @@ def _flows(results: Results) -> Figure | str | None:
     if not links or not stages:
         return None
     explanation = "A band's width is the number of cases, and its colour the stage that they leave."
-    if (share := _listed_share(results)) < _LEAST_DRAWN:
+    listed = sum(people for ((_, key), _), people in links.items() if key != _ENTERING)
+    if (share := listed / (listed + sum(unlisted.values()) or 1)) < _LEAST_DRAWN:
         return "Too many of the moves between stages are withheld for a diagram to be fair."
     if share < 1:
-        explanation += f" About {percent(share)} of moves are drawn: the rest are withheld."
+        explanation += (
+            f" About {percent(share)} of moves are drawn: the rest are withheld. A move that is "
+            "not drawn may be a common one."
+        )
+    least = min(move["people"] for move in moves if move["people"])
+    for (start, end), people in unlisted.items():
+        if people >= least:  # less is rounding, and would look like a small count
+            links[(start, _WITHHELD), (end, _WITHHELD)] = people
     used = {key for link in links for _, key in link}
     return Figure(
         "stage_flows",

@@ -243,7 +243,7 @@ def boxes(results: Results) -> Figure:
     return Figure(
         "feature_boxes",
         "The numeric features that differ most by outcome",
-        "Medians and quartiles. Whiskers reach the 5th and 95th percentiles.",
+        "Medians and quartiles. Any whiskers reach the 5th and 95th percentiles.",
         rows.sql,
         panels,
         paper="DMNN paper's Figure 4",
