@@ -55,6 +55,13 @@ def test_the_attack_beats_plain_suppression_and_rounding():
     assert not recovered(DEFAULT, true, DEFAULT.cells(true), [[*true]])
 
 
+def test_a_withheld_cell_that_its_own_margin_gives_away_is_no_cover():
+    table = [[204, 0], [37, 81], [4, 0], [284, 29]]
+    true = {(i, j): n for i, row in enumerate(table) for j, n in enumerate(row)}
+    sums = [line for line in lines(true, 0, 1) if (2, 0) not in line or len(line) > 2]
+    assert not recovered(DEFAULT, true, DEFAULT.cells(true, lines(true, 0, 1)), sums)
+
+
 @seeded(150)
 @given(RULES, st.integers(2, 4), st.integers(2, 4), st.data())
 def test_no_small_cell_follows_from_a_tables_exact_margins(rule, height, width, data):

@@ -114,17 +114,36 @@ class Rule:
         is_settled = False
         while not is_settled:
             is_settled = True
+            given_away = self._given_away(true, shown, lines)
             for line in lines:
                 open_cells = [key for key in line if shown[key] is not None]
-                hidden = [true[key] for key in line if shown[key] is None and true[key] > 0]
+                hidden = [key for key in line if shown[key] is None and true[key] > 0]
                 if hidden:
-                    is_exposed = len(hidden) == 1 or not self.allows(sum(hidden))
+                    cover = [true[key] for key in hidden if key not in given_away]
+                    is_exposed = any(
+                        len(own) == 1 or not self.allows(sum(own))
+                        for own in filter(None, (cover, [true[key] for key in hidden]))
+                    )
                 else:  # one cell holds everybody
                     is_exposed = len(open_cells) == 1 < len(line)
                 if is_exposed and open_cells:
                     shown[min(open_cells, key=lambda key: shown[key] or 0)] = None
                     is_settled = False
         return shown
+
+    def _given_away[K: Hashable](
+        self, true: Mapping[K, int], shown: Mapping[K, int | None], lines: list[Sequence[K]]
+    ) -> set[K]:
+        """Withheld cells that a line's sum settles, as the rest of it is zero or settled too."""
+        # A line of one cell has no sum but that cell, which is withheld.
+        closed = [line for line in lines if len(line) > 1 and all(shown[k] is None for k in line)]
+        closed = [line for line in closed if self.allows(sum(true[key] for key in line))]
+        known: set[K] = set()
+        while True:
+            unknown = ([key for key in line if true[key] and key not in known] for line in closed)
+            if not (found := {keys[0] for keys in unknown if len(keys) == 1}):
+                return known
+            known |= found
 
     def total(self, parts: Iterable[Count]) -> Count:
         """The sum of what is shown, and of the withheld parts if together they are enough."""
