@@ -62,6 +62,13 @@ def test_a_withheld_cell_that_its_own_margin_gives_away_is_no_cover():
     assert not recovered(DEFAULT, true, DEFAULT.cells(true, lines(true, 0, 1)), sums)
 
 
+def test_a_cell_of_a_small_row_cannot_be_shown_to_hold_somebody():
+    rule, table = PRESETS["all-of-us"], [[2, 0, 0, 16], [0, 6, 7, 10], [21, 17, 16, 25]]
+    true = {(i, j): n for i, row in enumerate(table) for j, n in enumerate(row)}
+    sums = [line for line in lines(true, 0, 1) if rule.allows(sum(true[key] for key in line))]
+    assert not recovered(rule, true, rule.cells(true, lines(true, 0, 1)), sums)
+
+
 @seeded(150)
 @given(RULES, st.integers(2, 4), st.integers(2, 4), st.data())
 def test_no_small_cell_follows_from_a_tables_exact_margins(rule, height, width, data):

@@ -129,10 +129,24 @@ class Rule:
                 if is_exposed and open_cells:
                     shown[min(open_cells, key=lambda key: shown[key] or 0)] = None
                     is_settled = False
+            if is_settled:  # or cells that are about to be withheld would seem to lack room
+                room = _room(true, shown, lines)
+                cornered = (line for line in lines if self._is_cornered(line, true, room))
+                if spare := [key for line in cornered for key in line if shown[key] is not None]:
+                    shown[min(spare, key=lambda key: shown[key] or 0)] = None
+                    is_settled = False
         return shown
 
+    def _is_cornered[K: Hashable](
+        self, line: Sequence[K], true: Mapping[K, int], room: Mapping[K, int]
+    ) -> bool:
+        """Whether a cell with room for only a few must hold some, as the rest lack the room."""
+        hidden = [key for key in line if key in room]
+        spare = sum(room[key] - true[key] for key in hidden)
+        return any(spare < room[key] < self.min_count for key in hidden)
+
     def _given_away[K: Hashable](
-        self, true: Mapping[K, int], shown: Mapping[K, int | None], lines: list[Sequence[K]]
+        self, true: Mapping[K, int], shown: Mapping[K, int | None], lines: Sequence[Sequence[K]]
     ) -> set[K]:
         """Withheld cells that a line's sum settles, as the rest of it is zero or settled too."""
         # A line of one cell has no sum but that cell, which is withheld.
@@ -187,6 +201,18 @@ PRESETS: dict[str, Rule] = {
     "all-of-us": Rule("the All of Us dissemination policy", 21),
     "ukb": Rule("UK Biobank's rule", 5),
 }
+
+
+def _room[K: Hashable](
+    true: Mapping[K, int], shown: Mapping[K, int | None], lines: Sequence[Sequence[K]]
+) -> dict[K, int]:
+    """The most that each withheld cell can hold, by the sums of its lines."""
+    room: dict[K, int] = {}
+    for line in (line for line in lines if len(line) > 1):
+        hidden = [key for key in line if shown[key] is None]
+        most = sum(true[key] for key in hidden)
+        room |= {key: min(most, room.get(key, most)) for key in hidden}
+    return room
 
 
 def ratio(part: int | None, whole: Count | int | None) -> float | None:
