@@ -55,6 +55,20 @@ def test_the_attack_beats_plain_suppression_and_rounding():
     assert not recovered(DEFAULT, true, DEFAULT.cells(true), [[*true]])
 
 
+def test_a_withheld_cell_that_its_own_margin_gives_away_is_no_cover():
+    table = [[204, 0], [37, 81], [4, 0], [284, 29]]
+    true = {(i, j): n for i, row in enumerate(table) for j, n in enumerate(row)}
+    sums = [line for line in lines(true, 0, 1) if (2, 0) not in line or len(line) > 2]
+    assert not recovered(DEFAULT, true, DEFAULT.cells(true, lines(true, 0, 1)), sums)
+
+
+def test_a_cell_of_a_small_row_cannot_be_shown_to_hold_somebody():
+    rule, table = PRESETS["all-of-us"], [[2, 0, 0, 16], [0, 6, 7, 10], [21, 17, 16, 25]]
+    true = {(i, j): n for i, row in enumerate(table) for j, n in enumerate(row)}
+    sums = [line for line in lines(true, 0, 1) if rule.allows(sum(true[key] for key in line))]
+    assert not recovered(rule, true, rule.cells(true, lines(true, 0, 1)), sums)
+
+
 @seeded(150)
 @given(RULES, st.integers(2, 4), st.integers(2, 4), st.data())
 def test_no_small_cell_follows_from_a_tables_exact_margins(rule, height, width, data):
@@ -101,6 +115,20 @@ def test_cohorts_that_differ_in_a_few_people_give_the_same_export():
         exports.append([tables[name] for name in (*kept, "results.survival")])
     assert exports[0] == exports[1] == exports[2]
     assert exports[0][1][0]["people_by_ethnicity"] == {"b": 300}
+
+
+@pytest.mark.parametrize("unmapped", [4, 60])
+def test_a_prevalence_is_of_everybody_observed_and_not_only_those_on_the_map(unmapped):
+    source = source_of(people(1, 900, 1))
+    whole = protected_tables(source, DEFAULT)
+    source.connection.execute(
+        f"update results.cluster_paths set people_at_risk = people_at_risk - {unmapped}"
+    )
+    fewer = protected_tables(source, DEFAULT)
+    for table in ("results.theme_prevalence", "results.cluster_markers"):
+        assert whole[table] and fewer[table] == whole[table]
+    before, after = (tables["results.cluster_paths"][0] for tables in (whole, fewer))
+    assert before["people_at_risk"] - after["people_at_risk"] == (60 if unmapped == 60 else 0)
 
 
 def test_a_few_new_onsets_are_withheld_while_nobody_leaves():
