@@ -296,7 +296,7 @@ def _run(workspace: Workspace, study: str | None = None, **options: Any) -> None
 def main() -> None:
     # Looking for garbage among the libraries' millions of objects would take seconds.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):  # descriptions may be in any script
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -313,6 +313,12 @@ def main() -> None:
         _fail(failures.explained(error))
     else:
         sys.exit(status)
+
+
+def _skip_last_collection() -> None:
+    # Training imports triton, which would list its uncollected objects as leaks.
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def _fail(message: str, status: int = 1) -> None:
