@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 from sklearn.utils.validation import has_fit_parameter
 
+from phenotrail.ml.dmnn import TEST_SHARE
 from phenotrail.ml.dmnn.estimators import DMNNClassifier, DMNNRegressor
 from phenotrail.ml.dmnn.frames import as_table
 from phenotrail.ml.dmnn.inputs import Inputs
@@ -23,7 +24,6 @@ from phenotrail.ml.dmnn.paper import HIDDEN
 type Model = DMNNClassifier | DMNNRegressor
 
 DMNN, NETWORK = "DMNN", "plain network"
-TEST_SHARE = 0.15
 _BINS = 10
 _FEW_ROWS = 200
 

@@ -4,11 +4,11 @@ from dataclasses import asdict
 
 import polars as pl
 
+from phenotrail.ml.artefacts import ARTEFACTS
 from phenotrail.orchestration.step import Metadata, Task, step
 from phenotrail.orchestration.steps import renaming
 from phenotrail.orchestration.steps.continuity import earlier_names
 
-_ARTEFACTS = ("fold", "provider")
 _CONTINUOUS = ("age", "calendar_year", "record_length", "follow_up")
 
 
@@ -30,13 +30,13 @@ def influences(task: Task) -> Metadata:
     from phenotrail.ml.influences import influence
 
     rows = []
-    for variable in (*_ARTEFACTS, "sex", *_CONTINUOUS):
+    for variable in (*ARTEFACTS, "sex", *_CONTINUOUS):
         known = cases.drop_nulls(variable)
         found = influence(
             known["cluster"].to_numpy(),
             known[variable].to_numpy(),
             is_continuous=variable in _CONTINUOUS,
-            is_artefact=variable in _ARTEFACTS,
+            is_artefact=variable in ARTEFACTS,
             seed=task.settings.seed,
         )
         scores = asdict(found) if found else {"is_flagged": False}

@@ -4,8 +4,7 @@ import math
 
 from phenotrail.export.rules import Rule, coarse, ratio, significant
 from phenotrail.export.source import Row, Source, grouped, lines
-
-_TEST_SHARE = 0.15
+from phenotrail.ml.dmnn import TEST_SHARE
 
 
 def outcome_means(
@@ -38,7 +37,7 @@ def calibration(source: Source, rule: Rule, is_binary: bool) -> list[Row]:
     """Neighbouring bins are joined until each has enough rows with and without the outcome."""
     repeats = len(source.rows("subgroups.metrics", "distinct repeat"))
     # A row may be tested in several repeats, and then counts in each.
-    times = 1 if repeats == 1 else 1 + math.ceil(_TEST_SHARE * repeats)
+    times = 1 if repeats == 1 else 1 + math.ceil(TEST_SHARE * repeats)
 
     def is_enough(bins: list[Row]) -> bool:
         rows, events = _sum(bins), _sum(bins, "observed")

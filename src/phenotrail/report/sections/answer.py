@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from phenotrail.ml.artefacts import ARTEFACTS
 from phenotrail.report.blocks import Section, Widget
 from phenotrail.report.results import Results, Row, Rows
 from phenotrail.report.sections import cards, checks, courses, incidence, prognosis
@@ -159,7 +160,7 @@ def _stability(rows: Rows) -> Iterator[Point]:
 
 def _influences(rows: Rows) -> Iterator[Point]:
     for row in rows.where(is_flagged=True):
-        is_artefact = row["variable"] in checks.ARTEFACTS
+        is_artefact = row["variable"] in ARTEFACTS
         yield Point(
             f"The clusters follow {checks.variable(row)} ({percent(row['share'])} of the "
             f"variance), which {'points to an artefact' if is_artefact else 'may be real'}.",

@@ -2,13 +2,13 @@
 
 import math
 
+from phenotrail.ml.artefacts import ARTEFACTS
 from phenotrail.report import charts, palette
 from phenotrail.report.blocks import Cell, Section, Table, keyed, present
 from phenotrail.report.figure import Figure
 from phenotrail.report.results import Results, Row, Rows
 from phenotrail.report.wording import brief, count, interval, number, percent
 
-ARTEFACTS = ("fold", "provider")
 VARIABLES = {
     "fold": "cross-validation fold",
     "provider": "data provider",
